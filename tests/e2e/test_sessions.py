@@ -41,8 +41,6 @@ ON_FRR_ONLY = {
     "interface": ({}, {"peerAddress": None, "interface": "eth0"}),
     "vrf": ({}, {"vrf": "red"}),
 }
-# The session stays up on FRR 8.4 with MetalLB 0.16.1. Other versions are not known, so the plan assumes the worse.
-KEPT_AGAINST_THE_PLAN = ("enableGracefulRestart", "disableMP")
 CHANGES = {**ON_EVERY_BACKEND, **ON_FRR_ONLY}
 
 
@@ -98,8 +96,6 @@ def test_on_native_a_renamed_peer(lab):
 
 
 @pytest.mark.parametrize("field", CHANGES)
-def test_on_frr(lab, field, request):
-    if field in KEPT_AGAINST_THE_PLAN:
-        request.applymarker(pytest.mark.xfail(reason="the plan says that the session resets", strict=True))
+def test_on_frr(lab, field):
     before, after = CHANGES[field]
     check_plan_against_router(lab, site_with("frr", before), site_with("frr", after))

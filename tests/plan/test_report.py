@@ -98,6 +98,23 @@ def test_what_resets_a_session_depends_on_the_backend(infra, backend, edit, chan
     assert [item["change"] for item in infra.changes("sessions")] == changes
 
 
+@pytest.mark.parametrize("backend", ["frr", "frr-k8s"])
+@pytest.mark.parametrize(
+    ("field", "version", "change"),
+    [
+        ("disableMP", "0.14.9", "reset"),
+        ("disableMP", "0.15.0", "changed"),
+        ("enableGracefulRestart", "0.15.2", "changed"),
+        ("enableGracefulRestart", "0.15.3", "reset"),
+    ],
+)
+def test_what_resets_a_session_depends_on_the_release(infra, backend, field, version, change):
+    settings = {**ROUTED, "metallb": {"backend": backend, "version": version}}
+    infra.deploy(**settings, peers={"a": TOR})
+    site(**settings, peers={"a": {**TOR, field: True}})
+    assert [item["change"] for item in infra.changes("sessions")] == [change]
+
+
 def test_a_changed_password_is_a_reset_and_appears_in_no_format(infra, cli, write):
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "auth"}, "type": "kubernetes.io/basic-auth"}
 

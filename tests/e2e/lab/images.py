@@ -1,6 +1,7 @@
 """What runs in place of each container image."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from e2e.lab.processes import provided
 from e2e.lab.router import frr_command
@@ -14,6 +15,7 @@ SKIPPED_CONTAINERS = ("cp-metrics", "frr-metrics")
 class Image:
     command: list  # with the container's arguments
     files: dict  # sources, by their path in the container
+    root: Path | None = None  # its root file system, if it does not use this machine's programs
 
 
 def image_for(container, folder):
@@ -27,8 +29,8 @@ def image_for(container, folder):
     if name == "frr":
         if container["name"] == "frr":
             # As in the chart's `daemons` file, bgpd dials out and does not listen.
-            return Image(frr_command(bgp_port=0), {})
-        return Image([*command, *arguments], {})
+            return Image(frr_command(bgp_port=0), {}, provided("frr"))
+        return Image([*command, *arguments], {}, provided("frr"))
 
     assert name in ("controller", "speaker"), f"the lab has no program for the image {container['image']}"
     files = {f"/{name}": provided(f"metallb/{tag.removeprefix('v')}/{name}")}

@@ -32,7 +32,7 @@ class Container:
         for mount in self.spec.get("volumeMounts", []):
             mounts[mount["mountPath"]] = self.pod.volumes / mount["name"]
         with self.pod.host.entered():
-            self.process = Process([*sandbox(mounts), *image.command], self.log, env=self._environment())
+            self.process = Process([*sandbox(mounts, image.root), *image.command], self.log, env=self._environment())
         self._started_at = time.monotonic()
         self._exited_at = None
         self._ready = False

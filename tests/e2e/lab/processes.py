@@ -78,9 +78,10 @@ class Process:
         self._leader.wait()
 
 
-def sandbox(mounts):
-    """The start of a command that sees this machine's programs, read-only, and `mounts`: sources by their path inside.
+def sandbox(mounts, root=None):
+    """The start of a command that sees `mounts`, which are sources by their path inside, and read-only programs.
 
+    The programs are those of the root file system `root`, or else this machine's.
     MetalLB and FRR use fixed paths such as /etc/frr, so each copy needs a file system of its own.
     """
     # FRR's reloader is driven by SIGHUP, which `nohup` would have it ignore.
@@ -101,7 +102,7 @@ def sandbox(mounts):
         command += ["--perms", "1777", "--dir", path]
     command += ["--dir", "/run", "--symlink", "/run", "/var/run", "--dir", "/etc"]
     for path in _SHARED_PATHS:
-        command += ["--ro-bind-try", path, path]
+        command += ["--ro-bind-try", f"{root or ''}{path}", path]
     # A folder is mounted before those below it.
     for path, source in sorted(mounts.items()):
         command += ["--bind", source, path.replace("/var/run/", "/run/")]

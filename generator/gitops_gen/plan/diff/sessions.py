@@ -1,7 +1,7 @@
 """Which BGP sessions a change adds, drops or resets. A session here is one peer, on all of its nodes.
 
 The speaker closes a peer's session on any change, and opens a new one. FRR gets only the net result, three
-seconds later, and keeps the session through the changes in _KEPT_BY_FRR.
+seconds later, and keeps the session through some changes.
 """
 
 from collections import deque
@@ -61,7 +61,8 @@ def pair_peers(old: State, new: State) -> dict[Key, Key]:
 
 def _continued_session(old: State, old_key: Key, new: State, key: Key, restarting: bool) -> Iterator[PlanEntry]:
     changed = _changed_fields(_settings(old, old_key), _settings(new, key))
-    resetting = [field for field in changed if new.settings.backend == "native" or field not in _KEPT_BY_FRR]
+    harmless = _harmless_changes(new)
+    resetting = [field for field in changed if field not in harmless]
     if old_key != key:
         resetting.insert(0, "name")
     if resetting:
@@ -69,8 +70,21 @@ def _continued_session(old: State, old_key: Key, new: State, key: Key, restartin
     elif restarting:
         yield _entry(new, key, "reset", "resets on one node after another, as its pods restart", fields=[])
     elif changed:
-        effects = "; ".join(dict.fromkeys(_KEPT_BY_FRR[field] for field in changed))
+        effects = "; ".join(dict.fromkeys(harmless[field] for field in changed))
         yield _entry(new, key, "changed", f"stays up through a change of {{fields}}: {effects}", fields=changed)
+
+
+def _harmless_changes(state: State) -> dict[str, str]:
+    """The fields that can change while the session stays up, each with the effect of that change."""
+    if state.settings.backend == "native":
+        return {}
+    harmless = dict(_KEPT_BY_FRR)
+    if state.settings.version >= (0, 15):
+        harmless["disableMP"] = "MetalLB ignores `disableMP` since 0.15"
+    # FRR resets the session for this since 10.2, and MetalLB went from FRR 9.1 to 10.4 in 0.15.3.
+    if state.settings.version < (0, 15, 3):
+        harmless["enableGracefulRestart"] = "graceful restart is negotiated at its next start"
+    return harmless
 
 
 def _changed_fields(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
