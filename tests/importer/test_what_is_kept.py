@@ -164,6 +164,14 @@ def test_rancher_fleet_goes_on_installing_metallb(run_import):
     assert site == {"target": "kustomize", "metallb": metallb, "pools": LAN}
 
 
+def test_a_manifest_named_fleet_yaml_is_not_a_bundle(run_import, write):
+    write("lb/pools.yaml", BARE_POOL)
+    write("lb/fleet.yaml", BARE_POOL.replace("lan", "fleet").replace("0/28", "64/28"))
+    result = run_import("lb", "--target", "kustomize", "--metallb", "0.15.3", "--backend", "native")
+    assert sorted(result.site["pools"]) == ["fleet", "lan"]
+    assert result.about("Fleet takes each YAML file") == []
+
+
 @pytest.mark.usefixtures("bundles")
 def test_a_move_away_from_rancher_fleet_takes_the_values_along(run_import):
     result = run_import("fleet/pools/overlays/edge", "--target", "flux", status=1)

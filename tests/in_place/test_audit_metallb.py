@@ -244,6 +244,12 @@ def test_each_target_of_a_rancher_fleet_bundle_is_a_cluster(cli):
     assert audit(cli, fleet_repository("192.0.2.300/32")).status == 1
 
 
+def test_a_bundles_file_may_end_in_yml(cli):
+    files = {path.replace("fleet.yaml", "fleet.yml"): content for path, content in fleet_repository("192.0.2.1/32").items()}
+
+    assert [item["cluster"] for item in summaries(audit(cli, files))] == ["conf (east)", "conf (west)"]
+
+
 def test_one_overlay_is_checked_with_the_release_of_another_bundle(cli, repo):
     write_files(fleet_repository("192.0.2.300/32"))
     assert cli("check", "conf/overlays/east", status=0).err.startswith("conf (east): MetalLB 0.15.2")

@@ -25,11 +25,11 @@ from gitops_gen.importer.readers.manifests import add_nested
 from gitops_gen.importer.variables import with_defaults
 from gitops_gen.layers.component import chart_folder
 from gitops_gen.metallb.layers import DEFAULT_CHART_REPO, NAME
-from gitops_gen.metallb.releases import LATEST, default_backend
+from gitops_gen.metallb.releases import LATEST
+from gitops_gen.metallb.upstream import BackendValues, is_third_party_chart
 from gitops_gen.versions import Version, parse_version, version_in_tag
 from gitops_gen.yamlio.tree import Map, dig
 
-_OTHER_CHARTS = re.compile(r"bitnami|truecharts|^stable$|charts\.helm\.sh/stable|kubernetes-charts\.storage")
 _FRR, _FRR_K8S = ("speaker", "frr", "enabled"), ("frrk8s", "enabled")
 _SET_BY_SITE = {
     ("crds", "enabled"): "the CRD layer owns the CRDs",
@@ -52,11 +52,6 @@ class ImportedRelease(NamedTuple):
     unread: Sequence[Located] = ()  # sources of values that are not in the input
 
 
-def is_metallb_chart(reference: str) -> bool:
-    """A name, REPO/NAME, a path, or the URL of an archive."""
-    return re.search(r"(?:^|/)metallb(?:-v?[0-9.]+\.tgz|:[\w.-]+)?/?$", reference) is not None
-
-
 def add_release(release: ImportedRelease, draft: SiteDraft) -> None:
     if draft.release:
         message = "the input installs MetalLB twice"
@@ -71,7 +66,7 @@ def add_release(release: ImportedRelease, draft: SiteDraft) -> None:
     stated = with_defaults(release.version.as_written(), draft)
     if not draft.leaves_installer:
         _report_unread_values(release, draft)
-    if _OTHER_CHARTS.search(release.repo.text) or re.match(r"[~^>= v]*[1-9]", stated.text):
+    if is_third_party_chart(release.repo.text, stated.text):
         _add_other_chart(release, values, draft)
         return
     _add_version(release, stated, values, draft)
@@ -160,12 +155,12 @@ def _add_backend(release: ImportedRelease, version: Version, draft: SiteDraft) -
     frr = with_defaults(at(release.values, *_FRR), draft)
     frr_k8s = with_defaults(at(release.values, *_FRR_K8S), draft)
     external = dig(release.values, "frrk8s", "external") is True
-    is_frr, is_frr_k8s = _enabled_backends(version, frr.value, external or frr_k8s.value)
+    enabled = BackendValues(frr.value, external or frr_k8s.value).with_defaults(version)
     stated = frr.otherwise(frr_k8s)
     toggles = (frr.value, frr_k8s.value)
-    if not {type(is_frr), type(is_frr_k8s)} <= {bool}:
+    if not (isinstance(enabled.frr, bool) and isinstance(enabled.frr_k8s, bool)):
         draft.unresolved[BACKEND] = (stated.span, "the values' backend setting is neither true nor false")
-    elif is_frr and is_frr_k8s:
+    elif enabled.frr and enabled.frr_k8s:
         reason = f"the chart of MetalLB {version} rejects these values: two backends are on"
         draft.unresolved[BACKEND] = (stated.span, reason)
     elif release.unread and None in toggles and True not in toggles:
@@ -174,28 +169,10 @@ def _add_backend(release: ImportedRelease, version: Version, draft: SiteDraft) -
             "these values may choose the backend, and could not be read",
         )
     elif stated.value is None and not external:
-        backend = release.version.with_value(_backend_name(is_frr, is_frr_k8s))
+        backend = release.version.with_value(enabled.backend)
         draft.infer(BACKEND, backend, "that is the default of the chart that runs")
     else:
-        draft.set(BACKEND, stated.with_value(_backend_name(is_frr, is_frr_k8s)))
-
-
-def _enabled_backends(version: Version, frr: object, frr_k8s: object) -> tuple[object, object]:
-    """The chart's two backend values, with its defaults in place of those that are not set."""
-    default = default_backend(version) if version >= (0, 13, 10) else "native"
-    if frr is None:
-        frr = default == "frr"
-    if version < (0, 14):
-        frr_k8s = False
-    elif frr_k8s is None:
-        frr_k8s = default == "frr-k8s"
-    return frr, frr_k8s
-
-
-def _backend_name(is_frr: object, is_frr_k8s: object) -> str:
-    if is_frr:
-        return "frr"
-    return "frr-k8s" if is_frr_k8s else "native"
+        draft.set(BACKEND, stated.with_value(enabled.backend))
 
 
 def _without_pinned_images(values: Any, draft: SiteDraft) -> Any:

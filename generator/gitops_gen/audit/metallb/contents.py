@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from gitops_gen.audit.metallb.installs import find_install, is_metallb_chart, is_upstream_manifest, states_install
+from gitops_gen.audit.metallb.installs import find_install, states_install
 from gitops_gen.audit.metallb.model import Applied, Chart, Contents
 from gitops_gen.diagnostics.model import Diagnostic, Span
 from gitops_gen.kube.resource import UNKNOWN, Resource, resources_in
@@ -13,6 +13,7 @@ from gitops_gen.kube.variables import UNDEFINED, resolve
 from gitops_gen.metallb.admission import is_metallb
 from gitops_gen.metallb.services.described import SERVICE_TEMPLATES
 from gitops_gen.metallb.services.model import is_load_balancer
+from gitops_gen.metallb.upstream import is_metallb_chart, is_upstream_manifest
 from gitops_gen.repository.files import YAML_SUFFIXES, Files
 from gitops_gen.repository.model import (
     BOOTSTRAP,

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from gitops_gen.audit.metallb.contents import belongs_to_metallb, contents_of, has_metallb
 from gitops_gen.audit.metallb.folders import Group, group_by_cluster, read_parts
-from gitops_gen.audit.metallb.installs import find_install, is_metallb_chart
+from gitops_gen.audit.metallb.installs import find_install
 from gitops_gen.audit.metallb.model import Contents, Setup
-from gitops_gen.audit.metallb.rancher_fleet import Bundle, bundle_around, fleet_clusters
+from gitops_gen.audit.metallb.rancher_fleet import Bundle, fleet_clusters
+from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.repository.builds.kustomize_inputs import kustomization_in
 from gitops_gen.repository.builds.runner import Runner
 from gitops_gen.repository.files import YAML_SUFFIXES, Files, is_within, parent_of
 from gitops_gen.repository.model import Cluster, Repository
+from gitops_gen.repository.rancher_fleet import bundle_file_around
 from gitops_gen.repository.read import site_outputs
 from gitops_gen.repository.search import is_set_aside
 
@@ -115,11 +117,17 @@ def metallb_files(contents: Contents) -> set[str]:
 
 def fleet_setups(files: Files, paths: Sequence[str], runner: Runner) -> tuple[list[Setup], list[str]]:
     """Also returns the paths that are in no bundle."""
-    folders = {path: bundle_around(files, path) for path in paths}
-    relevant = {folder for path, folder in folders.items() if folder and mentions_metallb(files, path)}
-    bundles = [Bundle(files, folder, runner) for folder in sorted(relevant)]
+    bundle_files = set()
+    outside_bundles = []
+    for path in paths:
+        bundle_file = bundle_file_around(files, path)
+        if bundle_file is None:
+            outside_bundles.append(path)
+        elif mentions_metallb(files, path):
+            bundle_files.add(bundle_file)
+    bundles = [Bundle(files, file, runner) for file in sorted(bundle_files, key=parent_of)]
     groups = list(fleet_clusters(bundles)) if bundles else []
-    return _as_setups(groups), [path for path, folder in folders.items() if folder is None]
+    return _as_setups(groups), outside_bundles
 
 
 def folder_setups(files: Files, paths: Sequence[str], runner: Runner, name: str) -> list[Setup]:

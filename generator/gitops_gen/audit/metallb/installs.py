@@ -8,7 +8,15 @@ from gitops_gen.audit.metallb.model import Chart, Contents, Install
 from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.diagnostics.model import Source
 from gitops_gen.kube.resource import UNKNOWN, Resource
-from gitops_gen.metallb.releases import BACKENDS, FRR_K8S_PINS, GROUP, Backend, default_backend
+from gitops_gen.metallb.releases import FRR_K8S_PINS, GROUP, Backend
+from gitops_gen.metallb.upstream import (
+    BackendValues,
+    backend_named,
+    is_metallb_chart,
+    is_third_party_chart,
+    manifest_backend,
+    manifest_version,
+)
 from gitops_gen.metallb.workloads import environment_of, speaker_container, version_of
 from gitops_gen.repository.model import InstalledChart, list_at, map_at, text_at
 from gitops_gen.repository.positions import copy_places
@@ -17,20 +25,8 @@ from gitops_gen.versions import Version, parse_version
 from gitops_gen.yamlio.lenient import parse_keeping_last
 from gitops_gen.yamlio.tree import dig
 
-_OTHER_PUBLISHERS = re.compile(r"bitnami|truecharts|charts\.helm\.sh/stable|kubernetes-charts\.storage")
-_UPSTREAM = re.compile(r"\bmetallb/metallb(?:\.git)?/")
-_TAG = re.compile(r"(?:/|ref=)v([0-9]+\.[0-9]+\.[0-9]+)\b")
 _ONE_MINOR = re.compile(r"[~^]? *v?0\.([0-9]{1,6})(?:\.(?:[xX*]|[0-9]+))?")
 _UPPER_BOUND = re.compile(r"<(=?) *v?([0-9]{1,6})\.([0-9]{1,6})(?:\.([0-9]{1,6}))?")
-
-
-def is_metallb_chart(name: str) -> bool:
-    return name == "metallb"
-
-
-def is_upstream_manifest(url: str) -> bool:
-    """Such as github.com/metallb/metallb/config/native?ref=v0.14.9."""
-    return _UPSTREAM.search(url) is not None
 
 
 def states_install(resource: Resource) -> bool:
@@ -54,7 +50,7 @@ def _from_object(resource: Resource) -> Install | None:
     if container := speaker_container(resource):
         return _from_speaker(resource, container)
     if (resource.group, resource.kind) == (GROUP, "MetalLB"):
-        backend = _as_backend(dig(resource.data, "spec", "bgpBackend"))
+        backend = backend_named(dig(resource.data, "spec", "bgpBackend"))
         load_balancer_class = dig(resource.data, "spec", "loadBalancerClass") or ""
         return Install("operator", resource.span, resource.namespace, None, "", backend, load_balancer_class)
     is_cattle_chart = (resource.group, resource.kind) == ("helm.cattle.io", "HelmChart")
@@ -80,18 +76,15 @@ def _cattle_chart(resource: Resource) -> Chart:
 
 def _from_url(url: str) -> Install | None:
     """A kustomization may move upstream's manifest to another namespace, so that is left open."""
-    backend, tag = re.search(r"native|frr-k8s|frr", url), _TAG.search(url)
-    if backend is None:
-        return None  # only the CRDs
-    return Install("manifest", version=parse_version(tag[1]) if tag else None, backend=_as_backend(backend[0]))
+    backend = manifest_backend(url)
+    return Install("manifest", version=manifest_version(url), backend=backend) if backend else None
 
 
 def _from_chart(chart: Chart) -> Install:
     release, span = chart.release, chart.values.span
     exact = parse_version(release.version.lstrip("= "))
     load_balancer_class = release.values.get("loadBalancerClass") or ""
-    # Other charts count their own versions, from 1 up.
-    if _OTHER_PUBLISHERS.search(release.url) or re.match(r"[~^v]?[1-9]", release.version):
+    if is_third_party_chart(release.url, release.version):
         return Install("other chart", span, release.namespace, load_balancer_class=load_balancer_class, chart=chart)
     version = exact or _newest_in(release.version)
     backend = _backend_of(release.values, release.values_complete, version) if version else None
@@ -120,26 +113,17 @@ def _backend_of(values: dict[str, Any], is_complete: bool, version: Version) -> 
     bundled, external = dig(values, "frrk8s", "enabled"), dig(values, "frrk8s", "external")
     if UNKNOWN in (frr, bundled, external):
         return None
-    if (bundled or external) and version >= (0, 14):
+    stated = BackendValues(frr, external or bundled)
+    if stated.frr_k8s and version >= (0, 14):
         return "frr-k8s"
-    if frr:
-        return "frr"
-    if not is_complete:
+    if not (frr or is_complete):
         return None
-    # The chart has run FRR by default since 0.13.10.
-    default = default_backend(version) if version >= (0, 13, 10) else "native"
-    is_default_off = (frr if default == "frr" else bundled) is False
-    return "native" if is_default_off else default
+    return stated.with_defaults(version).backend
 
 
 def _from_speaker(daemon_set: Resource, container: Any) -> Install:
-    backend = _as_backend(environment_of(container).get("METALLB_BGP_TYPE", "native"))
+    backend = backend_named(environment_of(container).get("METALLB_BGP_TYPE", "native"))
     options = dict(str(argument).partition("=")[::2] for argument in list_at(container, "args"))
     load_balancer_class = options.get("--lb-class", "")
     version = version_of(container)
     return Install("manifest", daemon_set.span, daemon_set.namespace, version, "", backend, load_balancer_class)
-
-
-def _as_backend(name: Any) -> Backend | None:
-    """The operator also has `frr-k8s-external`."""
-    return next((backend for backend in BACKENDS if backend == str(name).removesuffix("-external")), None)

@@ -12,20 +12,20 @@ from gitops_gen.repository.argocd.applications import kustomize_source
 from gitops_gen.repository.builds.helm_inputs import helm_build, is_chart, overlay_values, read_map
 from gitops_gen.repository.builds.kustomize_inputs import kustomization_in
 from gitops_gen.repository.builds.runner import Runner
-from gitops_gen.repository.files import YAML_SUFFIXES, Files, is_within, join, parent_of
+from gitops_gen.repository.files import Files, join, parent_of
 from gitops_gen.repository.model import InstalledChart, list_at, map_at, text_at
+from gitops_gen.repository.rancher_fleet import OVERLAYS, manifests_in, patched_by
 from gitops_gen.repository.urls import last_part
 from gitops_gen.yamlio.tree import locate, merge
 
-BUNDLE_FILE = "fleet.yaml"
-
 
 class Bundle:
-    def __init__(self, files: Files, folder: str, runner: Runner) -> None:
+    def __init__(self, files: Files, file: str, runner: Runner) -> None:
         self.files = files
-        self.folder = folder
+        self.file = file
+        self.folder = parent_of(file)
         self.runner = runner
-        self.options = read_map(files, join(folder, BUNDLE_FILE)) or {}
+        self.options = read_map(files, file) or {}
         self.targets: dict[str, Any] = {}
         for index, target in enumerate(list_at(self.options, "targetCustomizations")):
             self.targets.setdefault(text_at(target, "name") or f"target{index:03}", map_at(target))
@@ -74,48 +74,23 @@ class Bundle:
         contents = Contents()
         release = self._release(options)
         values = Resource(release.values, locate(options, "helm", "chart"))
-        add_chart(contents, Chart(release, values, join(self.folder, BUNDLE_FILE)))
+        add_chart(contents, Chart(release, values, self.file))
         return contents
 
     def _plain_files(self, overlays: list[Any]) -> Contents:
         """An overlay's file is added, or replaces the one with its name."""
-        chosen = dict(self._manifests_in(self.folder))
+        chosen = dict(manifests_in(self.files, self.folder))
         patches = []
         for overlay in overlays:
-            for name, path in self._manifests_in(join(self.folder, f"overlays/{overlay}")):
-                if "_patch." in name:
-                    chosen.pop(name.replace("_patch.", ".", 1), None)
+            for name, path in manifests_in(self.files, join(self.folder, f"{OVERLAYS}/{overlay}")):
+                if patched := patched_by(name):
+                    chosen.pop(patched, None)
                     patches.append(path)
                 else:
                     chosen[name] = path
         contents = Contents(part.contents for part in read_loose(self.files, list(chosen.values())))
         contents.unread += patches
         return contents
-
-    def _manifests_in(self, folder: str) -> Iterator[tuple[str, str]]:
-        """Each by its name in the folder. A subfolder with a fleet.yaml is a bundle of its own."""
-        paths = list(self.files.below(folder))
-        nested = [parent_of(path) for path in paths if posixpath.basename(path) == BUNDLE_FILE]
-        apart = [join(folder, "overlays"), *(other for other in nested if other != self.folder)]
-        for path in paths:
-            is_manifest = path.endswith((*YAML_SUFFIXES, ".json")) and posixpath.basename(path) != BUNDLE_FILE
-            if is_manifest and not any(is_within(path, other) for other in apart):
-                yield path.removeprefix(f"{folder}/"), path
-
-
-def bundle_around(files: Files, path: str) -> str | None:
-    folder = parent_of(path)
-    while not _is_bundle(files, folder):
-        if folder == ".":
-            return None
-        folder = parent_of(folder)
-    return folder
-
-
-def _is_bundle(files: Files, folder: str) -> bool:
-    """A Kubernetes manifest may happen to have that name."""
-    options = read_map(files, join(folder, BUNDLE_FILE))
-    return options is not None and "apiVersion" not in options
 
 
 def fleet_clusters(bundles: list[Bundle]) -> Iterator[Group]:

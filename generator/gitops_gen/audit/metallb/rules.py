@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from gitops_gen.audit.metallb.contents import OTHER_LOAD_BALANCER_CHARTS, OTHER_LOAD_BALANCER_KINDS, is_old_config_map
-from gitops_gen.audit.metallb.installs import is_metallb_chart
 from gitops_gen.audit.metallb.model import Install, Setup
 from gitops_gen.diagnostics.model import Code, Diagnostic, Label, Span
 from gitops_gen.metallb import rules
@@ -18,6 +17,7 @@ from gitops_gen.metallb.services.checks import check_services
 from gitops_gen.metallb.services.described import services_in_values, services_of_gateways
 from gitops_gen.metallb.services.model import Service, of_class, services_in
 from gitops_gen.metallb.settings import CHART_NOT_PUBLISHED, LAST_UNPUSHED, UPSTREAM_REGISTRY
+from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.repository.model import InstalledChart
 from gitops_gen.versions import Version
 from gitops_gen.yamlio.tree import dig

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from gitops_gen.audit.metallb.installs import is_upstream_manifest
 from gitops_gen.importer.deployed.scope import Scope
-from gitops_gen.importer.helm_release import is_metallb_chart
 from gitops_gen.kube.resource import Resource
 from gitops_gen.metallb.admission import is_metallb
 from gitops_gen.metallb.layers import NAME
+from gitops_gen.metallb.upstream import is_metallb_chart, is_upstream_manifest
 from gitops_gen.metallb.workloads import speaker_container
 from gitops_gen.repository.files import Files
 from gitops_gen.repository.model import (

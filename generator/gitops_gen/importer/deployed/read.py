@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gitops_gen.audit.metallb.installs import is_upstream_manifest
 from gitops_gen.importer.deployed.documents import as_document
 from gitops_gen.importer.deployed.find import find_deployment
 from gitops_gen.importer.deployed.leftovers import loose_files, report_companions
@@ -20,6 +19,7 @@ from gitops_gen.importer.draft import SiteDraft, is_plain_base
 from gitops_gen.importer.inputs import File, ImportInputs
 from gitops_gen.importer.readers.argocd import is_chart
 from gitops_gen.kube.variables import variables_in
+from gitops_gen.metallb.upstream import is_upstream_manifest
 from gitops_gen.repository.argocd.applications import sources_of
 from gitops_gen.repository.model import (
     APPLICATION,

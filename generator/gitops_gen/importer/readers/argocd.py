@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gitops_gen.importer.draft import APPLICATION_NAME, LEFT_OUT, NAMESPACE, RELEASE_NAME, TARGET, SiteDraft
-from gitops_gen.importer.helm_release import ImportedRelease, add_release, is_metallb_chart
+from gitops_gen.importer.helm_release import ImportedRelease, add_release
 from gitops_gen.importer.inputs import ImportInputs, file_of
 from gitops_gen.importer.located import Located, at
 from gitops_gen.importer.readers.manifests import add_nested
@@ -12,6 +12,7 @@ from gitops_gen.importer.values import Values, escape_commas
 from gitops_gen.kube.resource import Resource
 from gitops_gen.metallb.admission import is_metallb
 from gitops_gen.metallb.layers import NAME
+from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.system.git import work_tree
 from gitops_gen.targets.argocd.settings import IN_CLUSTER
 from gitops_gen.yamlio.tree import Map, copy_map, dig, scalars

@@ -4,13 +4,14 @@ from hashlib import sha256
 from itertools import takewhile
 
 from gitops_gen.importer.draft import CONFLICT, CONVERTED, LEFT_OUT, NAMESPACE, TARGET, SiteDraft
-from gitops_gen.importer.helm_release import ImportedRelease, add_release, is_metallb_chart
+from gitops_gen.importer.helm_release import ImportedRelease, add_release
 from gitops_gen.importer.inputs import ImportInputs
 from gitops_gen.importer.located import NOTHING, Located, at, list_of, without
 from gitops_gen.importer.values import Values, set_path
 from gitops_gen.importer.variables import default_of
 from gitops_gen.kube.resource import Resource
 from gitops_gen.metallb.layers import NAME
+from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.versions import parse_version
 from gitops_gen.yamlio.tree import Map, copy_map, dig
 

@@ -3,12 +3,13 @@
 import re
 
 from gitops_gen.importer.draft import LEFT_OUT, TARGET, SiteDraft
-from gitops_gen.importer.helm_release import ImportedRelease, add_release, is_metallb_chart
+from gitops_gen.importer.helm_release import ImportedRelease, add_release
 from gitops_gen.importer.inputs import ImportInputs, file_of
 from gitops_gen.importer.located import NOTHING, Located, at
 from gitops_gen.importer.readers.manifests import add_nested
 from gitops_gen.importer.values import Values
 from gitops_gen.kube.resource import Resource
+from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.yamlio.tree import Map, scalars
 
 _READ = ("name", "namespace", "chart", "version", "installed", "values", "set", "setString", "secrets")

@@ -3,11 +3,12 @@
 import re
 
 from gitops_gen.importer.draft import LEFT_OUT, SiteDraft
-from gitops_gen.importer.helm_release import ImportedRelease, add_release, is_metallb_chart
+from gitops_gen.importer.helm_release import ImportedRelease, add_release
 from gitops_gen.importer.inputs import ImportInputs
 from gitops_gen.importer.located import at, key_at
 from gitops_gen.importer.values import Values, escape_commas
 from gitops_gen.kube.resource import Resource
+from gitops_gen.metallb.upstream import is_metallb_chart
 
 _READ = ("chart", "repo", "version", "targetNamespace", "valuesContent", "values", "valuesSecrets", "set")
 

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from gitops_gen.importer.deployed.scope import top_of
 from gitops_gen.importer.draft import CONVERTED, LEFT_OUT, NAMESPACE, SiteDraft
-from gitops_gen.importer.helm_release import ImportedRelease, add_release, is_metallb_chart
+from gitops_gen.importer.helm_release import ImportedRelease, add_release
 from gitops_gen.importer.inputs import ImportInputs, file_of
 from gitops_gen.importer.located import Located, at
 from gitops_gen.importer.values import Values
 from gitops_gen.kube.resource import Resource
 from gitops_gen.metallb.admission import is_metallb
+from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.repository.files import on_disk
+from gitops_gen.repository.rancher_fleet import BUNDLE_FILES, OVERLAYS, bundle_file_in, manifests_in, patched_by
 from gitops_gen.repository.search import documents_in
 from gitops_gen.yamlio.tree import dig
-
-_NAMES = ("fleet.yaml", "fleet.yml")
 
 
 def read(inputs: ImportInputs, draft: SiteDraft) -> None:
@@ -31,9 +31,14 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
 
 
 def _bundle_around(folder: Path) -> Path | None:
+    """Listing a large repository is slow, so only a folder that has such a file is read."""
     top = top_of(folder)
-    on_the_way = [folder, *(parent for parent in folder.parents if parent.is_relative_to(top))]
-    return next((parent / name for parent in on_the_way for name in _NAMES if (parent / name).is_file()), None)
+    for parent in (folder, *folder.parents):
+        if any((parent / name).is_file() for name in BUNDLE_FILES) and (found := bundle_file_in(on_disk(parent), ".")):
+            return parent / found
+        if parent == top:
+            break
+    return None
 
 
 def _installs_metallb(document: Resource) -> bool:
@@ -59,9 +64,9 @@ def _add_configuration(bundle: Path, inputs: ImportInputs, draft: SiteDraft) -> 
 
 
 def _add_overlays(bundle: Path, inputs: ImportInputs, draft: SiteDraft) -> None:
-    in_overlays = [path for path in inputs.files if path.is_relative_to(bundle.parent / "overlays")]
+    in_overlays = [path for path in inputs.files if path.is_relative_to(bundle.parent / OVERLAYS)]
     for path in in_overlays:
-        if "_patch." in path.name and inputs.files[path]:
+        if patched_by(path.name) and inputs.files[path]:
             inputs.claim(inputs.files[path])
             message, hint = "this patch is left out: only Fleet can apply it", "make its change in the site"
             draft.report(LEFT_OUT, inputs.files[path][0].span, message, hint, severity="hazard")
@@ -72,9 +77,8 @@ def _add_shared_files(bundle: Path, in_overlays: list[Path], inputs: ImportInput
     """An overlay's file takes the place of the one with the same name."""
     replaced = {Path(*path.relative_to(bundle.parent).parts[2:]).as_posix() for path in in_overlays}
     files = on_disk(bundle.parent)
-    for name in files.paths:
-        is_shared = not name.startswith("overlays/") and name not in replaced
-        if is_shared and name.endswith((".yaml", ".yml")) and b"metallb.io/v" in files.read(name):
+    for name, _ in manifests_in(files, "."):
+        if name not in replaced and b"metallb.io/v" in files.read(name):
             shared = list(filter(is_metallb, inputs.open(bundle.parent / name) or []))
             if shared and in_overlays:
                 message = "this file is for every cluster of the bundle, and its objects are now in the site too"
@@ -86,7 +90,7 @@ def _open_the_release(bundle: Path, inputs: ImportInputs) -> None:
     """It is in a bundle of its own. Where the repository has several, nothing says which one a cluster gets."""
     top = top_of(bundle.parent)
     files = on_disk(top)
-    bundles = [path for path in files.paths if posixpath.basename(path) in _NAMES]
+    bundles = [path for path in files.paths if posixpath.basename(path) in BUNDLE_FILES]
     found = [path for path in bundles if _installs_metallb(Resource(dig(documents_in(files, path), 0) or {}))]
     if len(found) == 1:
         inputs.open(top / found[0])

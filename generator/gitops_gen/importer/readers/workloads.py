@@ -1,8 +1,6 @@
 """What an installation's own objects say: the speaker in a manifest or dump, and the URL of upstream's manifest."""
 
-import re
 
-from gitops_gen.audit.metallb.installs import is_upstream_manifest
 from gitops_gen.importer.draft import (
     BACKEND,
     FROM_CONTROL_PLANE,
@@ -15,10 +13,9 @@ from gitops_gen.importer.draft import (
 from gitops_gen.importer.inputs import ImportInputs
 from gitops_gen.importer.located import Located, at
 from gitops_gen.kube.resource import Resource
+from gitops_gen.metallb.upstream import is_upstream_manifest, manifest_backend, manifest_version
 from gitops_gen.metallb.workloads import speaker_container, version_of
 from gitops_gen.yamlio.tree import dig
-
-_TAG = re.compile(r"(?:/|ref=)v([0-9]+\.[0-9]+\.[0-9]+)\b")
 
 
 def read(inputs: ImportInputs, draft: SiteDraft) -> None:
@@ -43,10 +40,10 @@ def _add_operator(document: Resource, draft: SiteDraft) -> None:
 def add_upstream_manifest(url: Located, draft: SiteDraft) -> bool:
     if not is_upstream_manifest(url.text):
         return False
-    if tag := _TAG.search(url.text):
-        draft.set(VERSION, url.with_value(tag[1]))
-    if backend := re.search(r"native|frr-k8s|frr", url.text):
-        draft.set(BACKEND, url.with_value(backend[0]))
+    if version := manifest_version(url.text):
+        draft.set(VERSION, url.with_value(str(version)))
+    if backend := manifest_backend(url.text):
+        draft.set(BACKEND, url.with_value(backend))
     draft.has_workloads = True
     if not draft.leaves_installer:
         draft.report(LEFT_OUT, url.span, "upstream's manifest is left out: the site installs the chart in its place")
