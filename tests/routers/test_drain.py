@@ -1,6 +1,8 @@
 """`drain: true` withdraws a router's routes, and keeps its session."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -50,6 +52,29 @@ def test_an_advertisement_for_that_peer_alone_goes_as_an_empty_list_would_mean_a
 
 def test_draining_every_router_is_stopped(infra):
     assert "paths-lost/web" in infra.stopped(metallb=FRR, pools=WEB, peers=routers("a", "b"))
+
+
+@pytest.mark.parametrize(("before", "after", "newly_drained"), [("", "ab", "ab"), ("a", "ab", "b"), ("a", "b", "b")])
+def test_the_hazards_name_the_drain_as_their_cause(infra, cli, before, after, newly_drained):
+    infra.deploy(metallb=FRR, pools=WEB, peers=routers(*before))
+    site(metallb=FRR, pools=WEB, peers=routers(*after))
+
+    hazards = {item["code"]: item for item in cli("render", "--format", "json", status=1).diagnostics}
+
+    assert all("drain" in hazard["message"] for hazard in hazards.values())
+    assert re.findall(r"`(\w)`", hazards["paths-lost"]["message"]) == list(newly_drained)
+    assert Path("site.yaml").read_text().splitlines()[hazards["paths-lost"]["line"] - 1].strip() == '"drain": true'
+
+
+def test_a_drain_in_the_peer_defaults_is_named_too(infra, cli):
+    site(metallb=FRR, pools=WEB, peers={"a": TOR, "b": TOR_B}, peerDefaults={"drain": True})
+
+    hazards = cli("render", "--format", "json", status=1).diagnostics
+
+    assert [hazard["code"] for hazard in hazards if "drain" in hazard["message"]] == [
+        "pool-not-advertised",
+        "paths-lost",
+    ]
 
 
 def test_one_router_must_be_back_before_the_other_is_drained(infra):

@@ -15,7 +15,7 @@ from gitops_gen.layers.resources import BAD_RESOURCE, read_copies
 from gitops_gen.metallb import atomic, config_chart, layers, rules
 from gitops_gen.metallb.configuration import Configuration
 from gitops_gen.metallb.crd_sets import crd_sets, metallb_pin
-from gitops_gen.metallb.drain import check_drained_peers
+from gitops_gen.metallb.drain import check_drained_peers, pools_of_withdrawn, with_drain_as_cause
 from gitops_gen.metallb.from_site import SECTIONS, expand, node_labels
 from gitops_gen.metallb.helm_values.rules import check_values
 from gitops_gen.metallb.network import Network
@@ -188,8 +188,12 @@ class MetalLB(Declaration):
         if nodes := node_objects(self._site):
             # Only the rules see them. `self.network` holds what is deployed.
             network = Network(network.configuration._replace(resources=[*network.configuration.resources, *nodes]))
+        withdrawn = self._declared.withdrawn
+        drained_pools = pools_of_withdrawn(network, withdrawn) if withdrawn else set()
         for diagnostic in rules.check_network(network):
-            if not self._follows_from_invalid_site(diagnostic):
+            if diagnostic.code == unannounced.NOT_ADVERTISED.name and diagnostic.subject in drained_pools:
+                yield with_drain_as_cause(diagnostic)
+            elif not self._follows_from_invalid_site(diagnostic):
                 yield diagnostic
         yield from check_drained_peers(network, self._declared.drained)
 

@@ -15,10 +15,11 @@ DRAIN_INCOMPLETE = Code(
 )
 
 
-def without_drained_peers(resources: Sequence[Resource], drained: Set[str]) -> list[Resource]:
-    """Each BGPAdvertisement names only the peers that are in service. One that is left with none is dropped."""
+def without_drained_peers(resources: Sequence[Resource], drained: Set[str]) -> tuple[list[Resource], list[Resource]]:
+    """Each BGPAdvertisement names only the peers that are in service. Those left with none are returned apart."""
     every_peer = [resource.name for resource in resources if resource.kind == "BGPPeer"]
     kept = []
+    withdrawn = []
     for resource in resources:
         spec = resource.data.get("spec", {})
         if resource.kind != "BGPAdvertisement" or spec is UNKNOWN:
@@ -32,7 +33,9 @@ def without_drained_peers(resources: Sequence[Resource], drained: Set[str]) -> l
         in_service = _peers_in_service(named, drained)
         if in_service:
             kept.append(_with_peers(resource, in_service))
-    return kept
+        else:
+            withdrawn.append(resource)
+    return kept, withdrawn
 
 
 def check_drained_peers(network: Network, drained: Set[str]) -> Iterator[Diagnostic]:
@@ -49,6 +52,22 @@ def check_drained_peers(network: Network, drained: Set[str]) -> Iterator[Diagnos
                     f"peer `{peer}` is drained, but advertisement `{advertisement.name}` still sends it routes",
                     "list only the other peers in its `peers`",
                 )
+
+
+def pools_of_withdrawn(network: Network, withdrawn: Sequence[Resource]) -> set[str]:
+    """The names of the pools that these advertisements covered, before the drain dropped them."""
+    pools = [pool.resource for pool in network.pools]
+    undrained = Network(network.configuration._replace(resources=[*pools, *withdrawn]))
+    names = set()
+    for advertisement in undrained.advertisements:
+        for position in undrained.coverage.pools_of(advertisement):
+            names.add(undrained.pools[position].name)
+    return names
+
+
+def with_drain_as_cause(not_advertised: Diagnostic) -> Diagnostic:
+    message = f"every peer of pool `{not_advertised.subject}` has `drain: true`, so its Services would be unreachable"
+    return not_advertised._replace(message=message, hint="drain one router at a time")
 
 
 def _peers_in_service(names: list[Any], drained: Set[str]) -> Seq:

@@ -37,6 +37,7 @@ class Declared(NamedTuple):
     unadvertised: frozenset[str]  # pools with `advertise: none`
     undecided: frozenset[str]  # pools whose `advertise` is invalid
     drained: frozenset[str]  # peers with `drain: true`
+    withdrawn: list[Resource]  # advertisements that are left out of `resources`, as all of their peers are drained
     complete: bool  # every section could be read, so an object that is not here does not exist
     diagnostics: list[Diagnostic]
 
@@ -51,13 +52,15 @@ def expand(site: Site, namespace: str) -> Declared:
             for name, entry in section.items():
                 expansion.add_entry(kind, name, entry, place_of(section, name))
     resources = expansion.resources
+    withdrawn: list[Resource] = []
     if expansion.drained:
-        resources = without_drained_peers(resources, expansion.drained)
+        resources, withdrawn = without_drained_peers(resources, expansion.drained)
     return Declared(
         resources=resources,
         unadvertised=frozenset(expansion.unadvertised),
         undecided=frozenset(expansion.undecided),
         drained=frozenset(expansion.drained),
+        withdrawn=withdrawn,
         complete=_are_sections_readable(site),
         diagnostics=expansion.diagnostics,
     )
@@ -112,10 +115,8 @@ class _Expansion:
         self._remove_misspelt_shorthands(kind, name, fields)
         if kind == "IPAddressPool" and "advertise" in fields:
             self._add_advertisements(name, fields["advertise"], place_of(fields, "advertise"))
-        elif kind == "BGPPeer" and "node" in fields:
-            _expand_node_shorthand(fields)
-        if kind == "BGPPeer" and fields.get("drain") is True:
-            self.drained.add(name)
+        elif kind == "BGPPeer":
+            self._apply_peer_shorthands(name, fields)
         self._add_object(kind, name, copy_map(fields, *_SHORTHANDS.get(kind, ())), place)
 
     def add_communities(self, section: dict[str, Any]) -> None:
@@ -129,6 +130,12 @@ class _Expansion:
         if aliases:
             first_place = place_of(aliases, next(iter(aliases)))
             self._add_object("Community", GATHERED_COMMUNITIES, _community_fields(aliases), first_place)
+
+    def _apply_peer_shorthands(self, name: str, fields: Map) -> None:
+        if "node" in fields:
+            _expand_node_shorthand(fields)
+        if fields.get("drain") is True:
+            self.drained.add(name)
 
     def _with_peer_defaults(self, name: str, entry: dict[str, Any]) -> Any:
         defaults = self.peer_defaults

@@ -1,6 +1,5 @@
 """What an installation's own objects say: the speaker in a manifest or dump, and the URL of upstream's manifest."""
 
-
 from gitops_gen.importer.draft import (
     BACKEND,
     FROM_CONTROL_PLANE,

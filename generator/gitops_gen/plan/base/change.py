@@ -66,6 +66,10 @@ class Change(ABC):
     def at_value(self, path: str) -> Span | None:
         """Where a value of MetalLB's chart is set."""
 
+    def drained_peers(self) -> dict[str, Span]:
+        """Where each peer has `drain: true`. Only a site has that setting."""
+        return {}
+
     @abstractmethod
     def was_allowed(self, allow_key: str) -> bool:
         """Whether the `allow` entry is left from an earlier change."""

@@ -98,6 +98,16 @@ class Transition(Change):
             return site.at(NAME, "imageRegistry")
         return site.at(*value)
 
+    def drained_peers(self) -> dict[str, Span]:
+        drained = {}
+        for name in self.site.get("peers", default={}):
+            setting: tuple[str, ...] = ("peers", name, "drain")
+            if self.site.get(*setting) is None:
+                setting = ("peerDefaults", "drain")
+            if self.site.get(*setting) is True:
+                drained[name] = self.site.at(*setting)
+        return drained
+
     def was_allowed(self, allow_key: str) -> bool:
         site = self.site
         if not (self.commit and site.get("allow", allow_key)):

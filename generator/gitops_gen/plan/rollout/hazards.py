@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from gitops_gen.diagnostics.model import Diagnostic, Span
-from gitops_gen.diagnostics.wording import count
+from gitops_gen.diagnostics.wording import count, listing
 from gitops_gen.metallb.atomic import SET_ATOMIC
 from gitops_gen.plan.base.change import Change
-from gitops_gen.plan.base.state import PEER, POOL
+from gitops_gen.plan.base.state import BGP, PEER, POOL
 from gitops_gen.plan.hazards.apply_simulation import GRACEFUL, IMMUTABLE, REFUSED, ApplySimulation, Denial
 from gitops_gen.plan.hazards.approval import subject_for, subject_naming
 from gitops_gen.plan.hazards.path_loss import LossGroup, group_losses
+from gitops_gen.plan.reachability.causes import REMOVED
 from gitops_gen.plan.reachability.sessions import SESSION_FIELDS
 from gitops_gen.plan.rollout.describe import describe_rollout, steps_as_data
 from gitops_gen.plan.rollout.search import find_steps
@@ -36,9 +37,32 @@ def hazards_with_rollout(
         yield _denial_hazard(change, group, same_cause, hint)._replace(steps=data)
 
     for loss in losses:
-        yield loss.hazard(_place_of(change, loss), rollout or _advice(loss), change.hints.list_nodes)._replace(
-            steps=data
-        )
+        hazard = loss.hazard(_place_of(change, loss), rollout or _advice(loss), change.hints.list_nodes)
+        if drained := _drained_by_change(change, loss):
+            yield _with_drain_as_cause(hazard, loss, drained)
+        else:
+            yield hazard._replace(steps=data)
+
+
+def _drained_by_change(change: Change, loss: LossGroup) -> dict[str, Span]:
+    """The peers whose `drain: true` takes them out of the advertisements that the loss is traced to."""
+    drained = change.drained_peers()
+    newly_drained = {}
+    for cause in loss.causes:
+        if cause.object.kind != BGP or cause.field not in (REMOVED, "peers"):
+            return {}
+        # An advertisement that lists no peers is sent to all of them.
+        recipients = change.old.objects[cause.object].listed("peers") or list(drained)
+        for name, span in drained.items():
+            if name in recipients:
+                newly_drained[name] = span
+    return newly_drained
+
+
+def _with_drain_as_cause(hazard: Diagnostic, loss: LossGroup, drained: dict[str, Span]) -> Diagnostic:
+    message = f"{loss.effect}: `drain` is set on {listing(drained)}"
+    hint = "keep another router in service. If one is coming back, commit that first, and wait until it has its routes"
+    return hazard._replace(span=drained[min(drained)], message=message, hint=hint)
 
 
 def _atomic_if_it_helps(change: Change, simulation: ApplySimulation, denials: Sequence[Denial]) -> ApplySimulation:
