@@ -11,9 +11,10 @@ import pytest
 from hypothesis import settings
 
 from gitops_gen.cli.app import main
-from support import SHARED, plain_builds, programs
+from support import SHARED, kustomize_stand_in, programs
 from support.hooks import publish
-from support.needs import IN_CI, require
+from support.needs import require
+from support.programs import IN_CI
 from support.upstream import mirror_published_files, mirror_small_crds
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -156,14 +157,14 @@ def project(common):
 
 @pytest.fixture
 def build_tools(tmp_path, monkeypatch):
-    """Kustomize and Helm, for the audit. Where they are missing, a stand-in builds plain folders."""
+    """Kustomize and Helm, for the audit. Where they are missing, a stand-in builds what it can."""
     if IN_CI or (programs.find("kustomize") and programs.find("helm")):
         require("kustomize", "helm")
         return
     folder = tmp_path / "stand-ins"
     folder.mkdir()
     for name in ("kustomize", "helm"):
-        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" -P "{plain_builds.__file__}" "$@"\n')
+        (folder / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" -P "{kustomize_stand_in.__file__}" "$@"\n')
         (folder / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     monkeypatch.setenv("UNSUPPORTED_BUILD_FILE", str(tmp_path / "unsupported"))

@@ -114,7 +114,8 @@ def test_a_wrapping_chart_is_rendered_as_its_application_does(run_import, write)
 
 
 @pytest.fixture
-def only_git(tmp_path, monkeypatch):
+def only_git(tmp_path, monkeypatch, build_tools):
+    """It comes after `build_tools`, which may add a stand-in to the PATH."""
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/git").symlink_to(programs.find("git"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))

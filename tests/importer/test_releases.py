@@ -310,7 +310,7 @@ CASES = {
 }
 
 
-@pytest.mark.needs("kustomize", "helm")
+@pytest.mark.usefixtures("build_tools")
 @pytest.mark.parametrize("name", CASES)
 def test_a_folder_gives_the_whole_site(run_import, write, name):
     files, expected = CASES[name]

@@ -25,11 +25,9 @@ helm:
 
 
 def kustomizations(folder):
-    built = programs.objects(programs.run("kustomize", "build", folder).stdout)
-    return {item["metadata"]["name"]: item["spec"] for item in built}
+    return {item["metadata"]["name"]: item["spec"] for item in programs.kustomize(folder)}
 
 
-@pytest.mark.needs("kustomize")
 def test_layers_keep_their_names_so_no_dependency_dangles(cli, run_import, flux_cluster, write):
     flux_cluster()
     write("clusters/edge/app.yaml", yaml.dump(kustomization("app", "./apps/web", dependsOn=[{"name": "lb-pools"}])))
@@ -108,13 +106,12 @@ def test_argo_cd_gets_the_url_of_origin_without_its_token(run_import):
     assert "hunter2" not in result.err
 
 
-@pytest.mark.needs("kustomize")
 def test_with_no_release_the_site_is_a_plain_base_unless_it_is_told_to_install(cli, run_import, write):
     result = run_import("--metallb", "0.15.3", text=POOL, status=0)
     metallb = {"version": "0.15.3", "backend": "native"}
     assert result.site == {"target": "kustomize", "metallb": {"install": False, **metallb}, "pools": LAN}
     cli("render", write("site.yaml", result.text), status=0)
-    assert programs.objects(programs.run("kustomize", "build", "generated").stdout) == programs.objects(POOL)
+    assert programs.kustomize("generated") == programs.objects(POOL)
 
     site = run_import("--metallb", "0.15.3", "--install", "--target", "flux", text=POOL, status=0).site
     assert site == {"target": "flux", **SMALLEST, "metallb": metallb, "pools": LAN}

@@ -245,7 +245,9 @@ def test_each_target_of_a_rancher_fleet_bundle_is_a_cluster(cli):
 
 
 def test_a_bundles_file_may_end_in_yml(cli):
-    files = {path.replace("fleet.yaml", "fleet.yml"): content for path, content in fleet_repository("192.0.2.1/32").items()}
+    files = {
+        path.replace("fleet.yaml", "fleet.yml"): content for path, content in fleet_repository("192.0.2.1/32").items()
+    }
 
     assert [item["cluster"] for item in summaries(audit(cli, files))] == ["conf (east)", "conf (west)"]
 

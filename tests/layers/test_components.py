@@ -58,7 +58,6 @@ def test_each_layer_waits_for_what_it_uses_and_for_nothing_else(cli, small_upstr
     }
 
 
-@pytest.mark.needs("kustomize")
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_components_crds_are_protected_on_every_target(cli, small_upstream, widgets, target):
     site(target=target, crds="vendor", components={"widgets": {**widgets, "resources": ["widget.yaml"]}})

@@ -30,7 +30,6 @@ def vendor(cli, tmp_path):
     return render
 
 
-@pytest.mark.needs("kustomize")
 def test_the_admission_policies_of_crds_are_vendored_with_them(vendor):
     assert vendor({"crds/widget.yaml": crd("Widget"), "crds/policy.yaml": POLICY}) == []
 

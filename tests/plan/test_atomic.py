@@ -174,7 +174,6 @@ def test_on_flux_each_change_of_the_configuration_gets_a_hold_of_its_own(cli, re
     assert change_of(pools=BEFORE) != change_of(pools=MOVES["swap"])
 
 
-@pytest.mark.needs("kustomize")
 def test_on_argo_cd_the_hold_has_a_wave_between_the_release_and_the_configuration(cli, repo):
     site(target="argocd", metallb=ATOMIC)
     cli("render", "site.yaml", status=0)

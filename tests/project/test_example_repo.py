@@ -2,8 +2,6 @@
 
 import shutil
 
-import pytest
-
 from support import PROJECT
 from support.programs import kustomize
 from support.sites import tree
@@ -21,7 +19,6 @@ def test_the_examples_render_from_nothing_to_the_committed_bytes(cli):
     assert tree("copy") == tree(EXAMPLES)
 
 
-@pytest.mark.needs("kustomize")
 def test_every_folder_of_manifests_builds():
     folders = [path.parent for path in EXAMPLES.rglob("kustomization.yaml")]
 

@@ -27,7 +27,6 @@ def test_only_the_config_layer_is_written_and_nothing_is_fetched(cli, target):
     assert (lock()["releases"], lock()["sources"]) == ({}, {})
 
 
-@pytest.mark.needs("kustomize")
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_config_layer_is_that_of_a_site_which_installs_metallb(cli, target):
     site("own/site.yaml", target=target)

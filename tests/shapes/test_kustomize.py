@@ -16,7 +16,6 @@ def errors(cli):
     return [(item["code"], item["subject"]) for item in found if item["severity"] != "note"]
 
 
-@pytest.mark.needs("kustomize")
 def test_the_folder_builds_to_the_sites_objects_and_nothing_else(cli, write):
     write("settings.yaml", SETTINGS)
     site(
@@ -42,7 +41,6 @@ def test_the_folder_builds_to_the_sites_objects_and_nothing_else(cli, write):
     assert by_name(built)["Namespace", "shop"]["metadata"]["annotations"]["helm.sh/resource-policy"] == "keep"
 
 
-@pytest.mark.needs("kustomize")
 @pytest.mark.parametrize("pools", [None, {"lan": pool("192.0.2.0/28")}])
 def test_the_users_own_kustomization_can_list_it(cli, write, pools):
     site(pools=pools, **PLAIN_BASE)
@@ -53,7 +51,6 @@ def test_the_users_own_kustomization_can_list_it(cli, write, pools):
     assert len(kustomize(".")) == (3 if pools else 1)
 
 
-@pytest.mark.needs("kustomize")
 def test_a_base_may_hold_crds_that_nothing_in_it_needs(cli, tmp_path):
     crds = publish_widgets(tmp_path / "widgets.git")
     site(target="kustomize", crds="vendor", **components_only(crds=crds, chart=None))

@@ -30,7 +30,6 @@ def test_a_patch_reaches_engine_objects_config_and_the_chart(cli):
     assert read("charts/metallb-config/values.yaml")[0]["advertisements"]["l2"]["lan"] == spec
 
 
-@pytest.mark.needs("kustomize")
 def test_a_patch_on_a_crd_is_applied_by_kustomize(cli, small_upstream):
     site(
         crds="vendor",

@@ -24,7 +24,6 @@ def with_secret(write, content, **settings):
     site(metallb={"backend": "frr"}, peers=peers, resources=["bgp-auth.yaml"], **settings)
 
 
-@pytest.mark.needs("kustomize")
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_file_is_copied_byte_for_byte_and_lands_in_the_namespace(cli, write, target):
     write("files/map.yaml", MAP)
@@ -36,7 +35,6 @@ def test_a_file_is_copied_byte_for_byte_and_lands_in_the_namespace(cli, write, t
     assert (built["metadata"]["namespace"], built["data"]) == ("metallb-system", {"script": "echo ${HOME} $$ {{ x }}"})
 
 
-@pytest.mark.needs("kustomize")
 @pytest.mark.parametrize(
     ("api_version", "kind", "namespace"),
     [
@@ -53,7 +51,6 @@ def test_any_kind_that_may_need_a_namespace_gets_one(cli, write, api_version, ki
     assert by_name(kustomize("generated/metallb/config"))[kind, "a"]["metadata"].get("namespace") == namespace
 
 
-@pytest.mark.needs("kustomize")
 def test_a_component_with_no_namespace_uses_the_default_one(cli, write):
     write("map.yaml", MAP)
     site(components={"extra": {"resources": ["map.yaml"]}})

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.programs import by_name, objects, run
+from support.programs import by_name, kustomize, objects, run
 from support.sites import PEER, lock, read, site, tree
 
 SOURCE = {"substituteFrom": [{"kind": "ConfigMap", "name": "vars"}]}
@@ -107,14 +107,13 @@ def test_other_targets_refuse_variables_and_keep_text(cli, target):
     assert (annotations["a"], annotations["b"]) == (TEXT, "${A}")
 
 
-@pytest.mark.needs("kustomize")
 def test_a_copy_with_no_variables_is_shielded_from_substitution(cli, write):
     for name, text in (("plain", "pa$$word"), ("uses", "${NET}")):
         write(f"{name}.yaml", f"{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{a: '{text}'}}}}")
     site(flux=SOURCE, resources=["plain.yaml", "uses.yaml"])
     cli("render", status=0)
 
-    built = by_name(objects(run("kustomize", "build", "generated/metallb/config").stdout))
+    built = by_name(kustomize("generated/metallb/config"))
     assert built["ConfigMap", "plain"]["metadata"]["annotations"] == {
         "kustomize.toolkit.fluxcd.io/substitute": "disabled"
     }

@@ -1,12 +1,10 @@
 """What a test may ask for with `@pytest.mark.needs`, and what happens where that is missing."""
 
-import os
-
 import pytest
 
 from support import SHARED, programs
+from support.programs import IN_CI
 
-IN_CI = bool(os.environ.get("CI"))
 # No command fetches these, so their tests are skipped even in CI. docs/testing.md says what they are.
 COLLECTED_DATA = {
     "field-files": SHARED / "cases/field",

@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 
+import pytest
 import yaml
 
-from support import PROJECT
+from support import PROJECT, kustomize_stand_in
 
+IN_CI = bool(os.environ.get("CI"))
 # `.ci/install-tools` puts them here. Helm 4 has a folder of its own, as both versions are named `helm`.
 TOOLS = os.environ.get("GITOPS_GEN_TEST_TOOLS", str(PROJECT / ".tools"))
 _TOOL_FOLDERS = ["main/bin", "renovate/node_modules/.bin", "apt/bin"]
@@ -54,7 +56,13 @@ def by_name(documents):
 
 
 def kustomize(folder):
-    return objects(run("kustomize", "build", folder).stdout)
+    """Outside CI, a stand-in builds the folder if Kustomize is missing."""
+    if IN_CI or find("kustomize"):
+        return objects(run("kustomize", "build", folder).stdout)
+    try:
+        return kustomize_stand_in.build(folder)
+    except kustomize_stand_in.Unsupported as reason:
+        pytest.skip(f"needs kustomize ({reason}): run .ci/install-tools")
 
 
 def git(*arguments, **options):
