@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from gitops_gen.audit.engines import HELM_KEEP_ANNOTATION
 from gitops_gen.layers.known_charts import find_chart, is_on
 from gitops_gen.repository.model import InstalledChart
+from gitops_gen.targets.common.ownership import HELM_RESOURCE_POLICY
 from gitops_gen.versions import minor_version, version_in_tag
 from gitops_gen.yamlio.tree import dig
 
@@ -111,7 +111,7 @@ def _is_kept(crd_set: Mapping[str, Any], release: InstalledChart) -> bool | None
     """None if that depends on something that cannot be read."""
     if "annotations" in crd_set:
         annotations = dig(release.values, *crd_set["annotations"].split("."))
-        if dig(annotations, HELM_KEEP_ANNOTATION) == "keep":
+        if dig(annotations, HELM_RESOURCE_POLICY) == "keep":
             return True
     if "keep" not in crd_set or _predates_keep(crd_set, release):
         return None if "annotations" in crd_set and not release.values_complete else False
@@ -136,7 +136,7 @@ def _keep_setting(crd_set: Mapping[str, Any], release: InstalledChart) -> str:
         return f"{crd_set['keepUnless']['value']}: false"
     if isinstance(crd_set.get("keep"), dict) and not _predates_keep(crd_set, release):
         return f"{crd_set['keep']['value']}: true"
-    return f"{crd_set['annotations']}: {{{HELM_KEEP_ANNOTATION}: keep}}" if "annotations" in crd_set else ""
+    return f"{crd_set['annotations']}: {{{HELM_RESOURCE_POLICY}: keep}}" if "annotations" in crd_set else ""
 
 
 def _has_version(crd_set: Mapping[str, Any], version: str) -> bool | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitops_gen.audit import codes, owned_crds, owner_errors
 from gitops_gen.audit.deletions import Deletion, InventoryChange, deletes_its_objects, marks_of
-from gitops_gen.audit.engines import FLUX, HELM_KEEP_ANNOTATION
+from gitops_gen.audit.engines import FLUX
 from gitops_gen.audit.explain import holder_of
 from gitops_gen.audit.inventory import Inventory, crd_ref, defined_by
 from gitops_gen.audit.owned_crds import OwnedCrds
@@ -15,6 +15,7 @@ from gitops_gen.diagnostics.wording import listing
 from gitops_gen.kube.crds import CRD_KIND
 from gitops_gen.repository.model import HELM_RELEASE, KUSTOMIZATION, AppliedObject, Owner, text_at
 from gitops_gen.repository.read import site_outputs
+from gitops_gen.targets.common.ownership import HELM_RESOURCE_POLICY
 
 
 class _Change(NamedTuple):
@@ -184,9 +185,9 @@ def _applies_with_keep(owner: Owner, crds: OwnedCrds, inventory: Inventory) -> b
         return False
     for applied in owner.objects:
         if applied.kind == CRD_KIND and defined_by(applied).name == crds.name:
-            return marks_of(owner, applied).get(HELM_KEEP_ANNOTATION) == "keep"
+            return marks_of(owner, applied).get(HELM_RESOURCE_POLICY) == "keep"
     has_remote_copy = any(part.mentions([crds.name]) for part in owned_crds.unread_parts_of(owner, inventory))
-    return has_remote_copy and owned_crds.sets_annotation(owner, HELM_KEEP_ANNOTATION, inventory)
+    return has_remote_copy and owned_crds.sets_annotation(owner, HELM_RESOURCE_POLICY, inventory)
 
 
 def _dropped_remote_crds(old: Owner, new: Owner, commit: InventoryChange) -> Iterator[OwnedCrds]:
@@ -200,7 +201,7 @@ def _dropped_remote_crds(old: Owner, new: Owner, commit: InventoryChange) -> Ite
 
 def _prune_protection(owner: Owner) -> str:
     if owner.kind == HELM_RELEASE:
-        return f"`{HELM_KEEP_ANNOTATION}: keep`"
+        return f"`{HELM_RESOURCE_POLICY}: keep`"
     if owner.kind == KUSTOMIZATION:
         return f"`{FLUX.prune_annotation}: disabled`"
     return "`argocd.argoproj.io/sync-options: Prune=false`"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitops_gen.audit.argocd_install import has_option
-from gitops_gen.audit.engines import ARGOCD, FLUX, HELM_KEEP_ANNOTATION
+from gitops_gen.audit.engines import ARGOCD, FLUX
 from gitops_gen.audit.inventory import Inventory
 from gitops_gen.kube.crds import CRD_KIND
 from gitops_gen.repository.flux import sources
@@ -25,6 +25,7 @@ from gitops_gen.repository.model import (
     map_at,
     text_at,
 )
+from gitops_gen.targets.common.ownership import HELM_RESOURCE_POLICY
 from gitops_gen.yamlio.tree import dig
 
 _Identity = tuple[str, str, Ref]  # the destination, the API group, and the object
@@ -48,7 +49,7 @@ class InventoryChange:
 
     def lasting_owners(self) -> Iterator[tuple[Owner, Owner]]:
         """Each in its old and its new form. One that no longer builds deletes nothing."""
-        for old in self.before.cluster.owners[1:]:
+        for old in self.before.cluster.declared_owners:
             new = self.after.owners.get((old.location, old.ref))
             if new and not new.failure and new.destination == old.destination:
                 yield old, new
@@ -145,14 +146,14 @@ def _survives_its_owner(owner: Owner, applied: AppliedObject) -> bool:
     if owner.kind != APPLICATION:
         return is_kept(owner, applied)
     is_protected = has_option(owner, "Delete=false", applied) or has_option(owner, "Delete=confirm", applied)
-    return is_protected or applied.kind == CRD_KIND or applied.annotation(HELM_KEEP_ANNOTATION) == "keep"
+    return is_protected or applied.kind == CRD_KIND or applied.annotation(HELM_RESOURCE_POLICY) == "keep"
 
 
 def is_kept(owner: Owner, applied: AppliedObject) -> bool:
     """Whether a Kustomization or a HelmRelease never deletes it."""
     if owner.kind == HELM_RELEASE:
         is_released = not applied.annotation("helm.sh/hook") and not is_in_crds_folder(applied)
-        return not is_released or marks_of(owner, applied).get(HELM_KEEP_ANNOTATION) == "keep"
+        return not is_released or marks_of(owner, applied).get(HELM_RESOURCE_POLICY) == "keep"
     marks = marks_of(owner, applied)
     return any(str(marks.get(key)).lower() == value for key, value in FLUX.kept_by)
 

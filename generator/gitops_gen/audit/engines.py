@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
+from gitops_gen.targets.common.ownership import FLUX_PRUNE
+
 KUBERNETES_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
 OPENSHIFT_NAMESPACE_PREFIX = "openshift"
 # No engine runs without the pod network, so whatever installs that must have run before.
 POD_NETWORK_CHARTS = ("cilium", "tigera-operator")
-HELM_KEEP_ANNOTATION = "helm.sh/resource-policy"
 
 
 class FluxFacts(NamedTuple):
@@ -17,7 +18,7 @@ class FluxFacts(NamedTuple):
     # An object with one of these values is created once, or shared on purpose.
     apply_policy_annotation: str = "kustomize.toolkit.fluxcd.io/ssa"
     sharing_policies: tuple[str, ...] = ("ifnotpresent", "merge", "ignore")
-    prune_annotation: str = "kustomize.toolkit.fluxcd.io/prune"
+    prune_annotation: str = FLUX_PRUNE
     # An object with one of these, as a label or as an annotation, is never deleted.
     kept_by: tuple[tuple[str, str], ...] = (
         (prune_annotation, "disabled"),

@@ -34,7 +34,9 @@ class _Drawing:
         self.fatal = [need for cause in result.outcome.causes for need in cause.needs]
         self.failing = {need.owner for need in self.fatal}
         # Releases would double the size of the drawing, so only those that are part of an error are in it.
-        owners = [owner for owner in result.cluster.owners[1:] if owner.kind != HELM_RELEASE or owner in self.failing]
+        owners = [
+            owner for owner in result.cluster.declared_owners if owner.kind != HELM_RELEASE or owner in self.failing
+        ]
         self.ids = {owner: f"{prefix}n{index}" for index, owner in enumerate(owners)}
 
     def nodes(self) -> list[str]:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from gitops_gen.audit.charts import ChartCrds
 from gitops_gen.audit.deletions import is_in_crds_folder, marks_of
-from gitops_gen.audit.engines import FLUX, HELM_KEEP_ANNOTATION
+from gitops_gen.audit.engines import FLUX
 from gitops_gen.audit.inventory import Inventory, crd_ref, defined_by
 from gitops_gen.audit.unseen import Unread
 from gitops_gen.kube.crds import CRD_KIND
 from gitops_gen.repository.model import HELM_RELEASE, KUSTOMIZATION, Owner, Ref
+from gitops_gen.targets.common.ownership import HELM_RESOURCE_POLICY
 
 
 class OwnedCrds(NamedTuple):
@@ -49,8 +50,8 @@ def _kinds_of(crds: ChartCrds) -> frozenset[Ref]:
 
 
 def _annotates_with_keep(release: Owner) -> bool:
-    is_patched = HELM_KEEP_ANNOTATION in repr(release.spec.get("postRenderers"))
-    return is_patched or marks_of(release).get(HELM_KEEP_ANNOTATION) == "keep"
+    is_patched = HELM_RESOURCE_POLICY in repr(release.spec.get("postRenderers"))
+    return is_patched or marks_of(release).get(HELM_RESOURCE_POLICY) == "keep"
 
 
 def unread_parts_of(owner: Owner, inventory: Inventory) -> list[Unread]:

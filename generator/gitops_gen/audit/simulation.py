@@ -71,7 +71,7 @@ def _unproven(met_by: dict[Prerequisite, Step], has_errors: bool) -> list[Prereq
 def _steps(inventory: Inventory) -> list[Step]:
     steps = _bootstrap_steps(inventory)
     installs: list[OwnerInstall] = []
-    for owner in inventory.cluster.owners[1:]:
+    for owner in inventory.cluster.declared_owners:
         is_argocd = owner.kind in (APPLICATION, APPLICATION_SET)
         install: OwnerInstall = ArgoInstall(owner, inventory) if is_argocd else FluxInstall(owner, inventory)
         inventory.steps[owner] = install.steps

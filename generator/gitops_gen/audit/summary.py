@@ -87,7 +87,7 @@ def _verdict(result: ClusterResult, has_unread_parts: bool) -> str:
 
 
 def _what_was_read(result: ClusterResult) -> str:
-    owners = result.cluster.owners[1:]
+    owners = result.cluster.declared_owners
     totals = Counter(owner.kind for owner in owners)
     kinds = [kind for kind in (KUSTOMIZATION, HELM_RELEASE, APPLICATION, APPLICATION_SET) if totals[kind]]
     parts = [count(totals[kind], kind) for kind in kinds]

@@ -14,6 +14,17 @@ def main(arguments: list[str] | None = None) -> None:
 def _run(arguments: list[str]) -> int:
     # Loading Typer takes as long as compiling a site, so the most common forms of a command do without it.
     command, *words = arguments or [""]
+    status = _run_without_typer(command, words)
+    if status is not None:
+        return status
+    from gitops_gen.cli.commands import dispatch
+
+    dispatch(arguments)  # exits by itself
+    return 0
+
+
+def _run_without_typer(command: str, words: list[str]) -> int | None:
+    """None for a form that needs Typer."""
     options = {word for word in words if word.startswith("-")}
     sites = [Path(word) for word in words if word not in options]
     if command == "render" and options <= {"--check"}:
@@ -33,10 +44,7 @@ def _run(arguments: list[str]) -> int:
         from gitops_gen.audit.command import run_audit
 
         return run_audit(*plain)
-    from gitops_gen.cli.commands import dispatch
-
-    dispatch(arguments)  # exits by itself
-    return 0
+    return None
 
 
 def _plain_audit_arguments(words: list[str]) -> tuple[Path | None, str | None, bool] | None:

@@ -68,10 +68,7 @@ class SiteCompiler:
         cache_entry = entry_for(outcome, site.inputs, _files_on_disk(result)) if is_cacheable else None
         outcome = outcome._replace(changes=result.changes, previous=result.previous)
         if gate := self._run_gate(result):
-            hazards, used = apply_allow(site, gate.hazards)
-            unused = [note for note in outcome.unused if note.subject not in used and not gate.may_use(note.subject)]
-            diagnostics = [item for item in diagnostics if not gate.disproves(item)]
-            outcome = outcome._replace(diagnostics=diagnostics + hazards, unused=unused)
+            outcome = _with_hazards(outcome, site, gate)
             if options.planning:
                 outcome = outcome._replace(build=result, gate=gate)
         return Compiled(outcome, [], cache_entry)
@@ -83,6 +80,13 @@ class SiteCompiler:
         from gitops_gen.plan.hazards.gate import check_change
 
         return check_change(result, self.baselines, self.options.services)
+
+
+def _with_hazards(outcome: SiteOutcome, site: Site, gate: "GateResult") -> SiteOutcome:
+    hazards, used = apply_allow(site, gate.hazards)
+    unused = [note for note in outcome.unused if note.subject not in used and not gate.may_use(note.subject)]
+    diagnostics = [item for item in outcome.diagnostics if not gate.disproves(item)]
+    return outcome._replace(diagnostics=diagnostics + hazards, unused=unused)
 
 
 def outcome_of(result: Build) -> SiteOutcome:

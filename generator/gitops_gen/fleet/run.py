@@ -1,6 +1,6 @@
 """Compile the sites of a run, and check them alone and together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -37,10 +37,7 @@ def compile_sites(paths: Sequence[Path], options: RunOptions) -> Run:
         diagnostics += outcome.diagnostics
     diagnostics += unused_notes(outcomes, used, fleet.baselines, lambda: fleet.sites_around(outcomes, paths))
     if not options.out and not has_errors(diagnostics):
-        # A hazard about a moved folder already covers the place that it left.
-        known = {key for outcome in outcomes for key in outcome.allowed} | {item.allow_key for item in diagnostics}
-        outputs = {outcome.path: outcome.output for outcome in outcomes}
-        between_sites += check_removed_sites(outputs, options.scope, known, fleet.skipped, fleet.baselines)
+        between_sites += fleet.removed_sites(outcomes, diagnostics)
     diagnostics += between_sites
     if any(item.severity == "hazard" for item in diagnostics):
         diagnostics += fleet.baselines.explanations()
@@ -125,6 +122,15 @@ class _Fleet:
 
                 diagnostics.append(with_allow_line(hazard))
         return diagnostics, used
+
+    def removed_sites(self, outcomes: Sequence[SiteOutcome], reported: Sequence[Diagnostic]) -> Iterable[Diagnostic]:
+        # A hazard about a moved folder already covers the place that it left.
+        known_keys = {diagnostic.allow_key for diagnostic in reported}
+        outputs = {}
+        for outcome in outcomes:
+            known_keys.update(outcome.allowed)
+            outputs[outcome.path] = outcome.output
+        return check_removed_sites(outputs, self.options.scope, known_keys, self.skipped, self.baselines)
 
     def sites_around(self, outcomes: Sequence[SiteOutcome], in_run: Sequence[Path]) -> Iterator[SiteOutcome]:
         """The other sites of their repositories."""

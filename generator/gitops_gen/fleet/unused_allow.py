@@ -20,18 +20,28 @@ def unused_notes(
     inherited: dict[tuple[Path, str], Diagnostic] = {}
     not_using: Counter[tuple[Path, str]] = Counter()
     for site in outcomes:
-        in_force = entries_in_force(site.allowed, site.output, baselines) if site.unused else set()
-        for note in site.unused:
-            if note.span and note.subject not in in_force and note.subject not in used_between_sites:
-                file = Path(note.span.source.name).resolve()
-                if file == site.path.resolve():
-                    yield note
-                else:
-                    inherited[file, note.subject] = note
-                    not_using[file, note.subject] += 1
-    if inherited:
-        everyone = [*outcomes, *sites_outside_run()]
-        for (file, key), note in inherited.items():
-            heirs = [site for site in everyone if key in site.allowed and file in site.inputs]
-            if len(heirs) <= not_using[file, key]:
+        for file, note in _unused_by(site, used_between_sites, baselines):
+            if file == site.path.resolve():
                 yield note
+            else:
+                inherited[file, note.subject] = note
+                not_using[file, note.subject] += 1
+    if not inherited:
+        return
+    every_site = [*outcomes, *sites_outside_run()]
+    for (file, key), note in inherited.items():
+        inheriting = [site for site in every_site if key in site.allowed and file in site.inputs]
+        if len(inheriting) <= not_using[file, key]:
+            yield note
+
+
+def _unused_by(
+    site: SiteOutcome, used_between_sites: Collection[str], baselines: Baselines
+) -> Iterator[tuple[Path, Diagnostic]]:
+    """Each note, with the file that has its entry."""
+    if not site.unused:
+        return
+    in_force = entries_in_force(site.allowed, site.output, baselines)
+    for note in site.unused:
+        if note.span and note.subject not in in_force and note.subject not in used_between_sites:
+            yield Path(note.span.source.name).resolve(), note

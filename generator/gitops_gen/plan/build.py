@@ -100,7 +100,7 @@ def _entries_of_new_site(build: Build) -> Iterator[PlanEntry]:
     if not build.lock.metallb:
         return component_entries(None, build.lock)
     new = read_state(Output(build.site.output, build.lock, build.files.get), build.network.configuration)
-    return _entries_from_or_to_nothing(new.holding({}), new, None)
+    return _entries_from_or_to_nothing(new.with_objects({}), new, None)
 
 
 def _plan_removal(removal: Removal, baselines: Baselines, services: LiveServices | None) -> SitePlan:
@@ -113,7 +113,7 @@ def _plan_removal(removal: Removal, baselines: Baselines, services: LiveServices
         old = read_state(Output(removal.output, lock, read), settings_of(lock, Configuration((), LATEST, "native")))
     except Refused:
         return plan
-    return plan._replace(entries=list(_entries_from_or_to_nothing(old, old.holding({}), services)))
+    return plan._replace(entries=list(_entries_from_or_to_nothing(old, old.with_objects({}), services)))
 
 
 def _entries_from_or_to_nothing(old: State, new: State, services: LiveServices | None) -> Iterator[PlanEntry]:

@@ -180,6 +180,11 @@ class Cluster(NamedTuple):
     def bootstrap(self) -> Owner:
         return self.owners[0]
 
+    @property
+    def declared_owners(self) -> list[Owner]:
+        """Those that Flux or Argo CD reconciles: all but the bootstrap."""
+        return self.owners[1:]
+
     def objects(self) -> Iterator[tuple[Owner, AppliedObject]]:
         for owner in self.owners:
             for applied in owner.objects:
@@ -192,7 +197,7 @@ class Cluster(NamedTuple):
 
     def inputs(self) -> set[str]:
         """The files that the engine reads."""
-        return set().union(*(owner.inputs for owner in self.owners[1:]))
+        return set().union(*(owner.inputs for owner in self.declared_owners))
 
 
 class Repository(NamedTuple):

@@ -125,7 +125,7 @@ def _grouped(candidates: list[_Candidate]) -> list[list[_Candidate]]:
     for candidate in candidates:
         match = _CLUSTER_FOLDER.search(candidate.cluster.root)
         label = match[0] if match else ""
-        names = {owner.ref for owner in candidate.cluster.owners[1:]}
+        names = {owner.ref for owner in candidate.cluster.declared_owners}
         for group_label, taken, members in groups:
             if group_label == label and taken.isdisjoint(names):
                 taken.update(names)

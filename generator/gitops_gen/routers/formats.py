@@ -42,7 +42,10 @@ def sessions_as_table(sessions: Sequence[NodeSession]) -> str:
 
 
 def sessions_as_csv(sessions: Sequence[NodeSession]) -> str:
-    rows = [[cells[column] for column in _CSV_COLUMNS] for cells in map(_cells, sessions)]
+    rows = []
+    for session in sessions:
+        cells = _cells(session)
+        rows.append([cells[column] for column in _CSV_COLUMNS])
     return as_csv(_CSV_COLUMNS, rows)
 
 

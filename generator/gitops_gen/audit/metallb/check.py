@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitops_gen.audit.metallb.installs import find_install
-from gitops_gen.audit.metallb.manifests import Manifests
+from gitops_gen.audit.metallb.manifests import ManifestFiles
 from gitops_gen.audit.metallb.model import Contents, Setup
 from gitops_gen.audit.metallb.rules import Checked
 from gitops_gen.audit.metallb.wiring import check_pod_security
@@ -35,7 +35,7 @@ class Stated(NamedTuple):
 
 def check_manifests(files: Sequence[tuple[str, bytes]], stated: Stated) -> list[Diagnostic]:
     """The files form one configuration. Each is given by its name for messages, and its content."""
-    contents = Contents(Manifests(files).by_file.values())
+    contents = Contents(ManifestFiles(files).by_file.values())
     cluster = Checked(as_stated(Setup("these manifests", contents, find_install(contents)), stated))
     require_version([cluster.setup])
     diagnostics = [*cluster.diagnostics, *check_pod_security(cluster.setup, None)]

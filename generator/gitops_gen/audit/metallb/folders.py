@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitops_gen.audit.metallb.contents import contents_of
 from gitops_gen.audit.metallb.installs import find_install
-from gitops_gen.audit.metallb.manifests import Manifests
+from gitops_gen.audit.metallb.manifests import ManifestFiles
 from gitops_gen.audit.metallb.model import Contents
 from gitops_gen.audit.owner_errors import failed_build
 from gitops_gen.diagnostics.errors import EnvironmentFailure
@@ -84,7 +84,7 @@ def _outermost_folders(files: Files, paths: Sequence[str]) -> list[str]:
 
 def read_loose(files: Files, paths: Sequence[str]) -> list[Part]:
     names = {path: display_name(files.top / path) for path in paths}
-    manifests = Manifests([(name, files.read(path)) for path, name in names.items()])
+    manifests = ManifestFiles([(name, files.read(path)) for path, name in names.items()])
     parts = []
     for path, name in names.items():
         contents = manifests.by_file[name]

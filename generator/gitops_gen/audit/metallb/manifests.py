@@ -34,7 +34,7 @@ _NUMBER_FIELDS = {"priority"} | {
 }
 
 
-class Manifests:
+class ManifestFiles:
     """Parsed together, as a release in one file may take its version and values from others."""
 
     def __init__(self, files: Sequence[tuple[str, bytes]]) -> None:

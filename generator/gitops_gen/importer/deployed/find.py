@@ -80,10 +80,10 @@ def _in_clusters(files: Files, runner: Runner) -> Iterator[Deployment]:
         if cluster.root in outputs:
             continue
         # One Argo CD or Flux may deploy to several clusters. What is applied by hand may be for any of them.
-        bootstrap, *owners = cluster.owners
+        owners = cluster.declared_owners
         for destination in dict.fromkeys(owner.destination for owner in owners):
             there = [owner for owner in owners if owner.destination == destination]
-            yield Deployment(cluster.root, [bootstrap, *there], files, cluster.owners)
+            yield Deployment(cluster.root, [cluster.bootstrap, *there], files, cluster.owners)
 
 
 def _infer_target(clusters: list[Deployment], draft: SiteDraft) -> None:

@@ -10,7 +10,8 @@ from gitops_gen.importer.deployed.model import Deployment
 from gitops_gen.importer.deployed.remote import add_remote_parts
 from gitops_gen.importer.deployed.scope import Scope, scope_of
 from gitops_gen.importer.deployed.surroundings import (
-    add_engine_version,
+    add_argocd_version,
+    add_flux_version,
     add_layer_names,
     add_shared_namespace,
     add_variables_file,
@@ -94,11 +95,11 @@ def _add_engine_settings(
 ) -> None:
     kinds = {owner.kind for owner in taken_over}
     if KUSTOMIZATION in kinds:
-        add_engine_version(deployment, "flux", draft)
+        add_flux_version(deployment, draft)
         add_layer_names(deployment, replaced, draft)
         add_variables_file(deployment, site, draft)
     elif APPLICATION in kinds:
-        add_engine_version(deployment, "argocd", draft)
+        add_argocd_version(deployment, draft)
 
 
 def _add_documents(deployment: Deployment, taken_over: list[Owner], inputs: ImportInputs, draft: SiteDraft) -> None:

@@ -58,11 +58,16 @@ def add_shared_namespace(deployment: Deployment, own_files: set[str], draft: Sit
                 draft.infer(CREATE_NAMESPACE, Located(False), f"the release `{release.name}` is in `{name}` too")
 
 
-def add_engine_version(deployment: Deployment, engine: str, draft: SiteDraft) -> None:
-    find = _flux_versions if engine == "flux" else _argocd_versions
+def add_flux_version(deployment: Deployment, draft: SiteDraft) -> None:
     for owner in deployment.cluster_owners:
-        for version in find(owner):
-            draft.settings.setdefault((engine, "version"), Located(version))
+        for version in _flux_versions(owner):
+            draft.settings.setdefault(("flux", "version"), Located(version))
+
+
+def add_argocd_version(deployment: Deployment, draft: SiteDraft) -> None:
+    for owner in deployment.cluster_owners:
+        for version in _argocd_versions(owner):
+            draft.settings.setdefault(("argocd", "version"), Located(version))
 
 
 def _flux_versions(owner: Owner) -> Iterator[str]:

@@ -126,7 +126,9 @@ def _use_inferred(draft: SiteDraft) -> None:
 
 
 def _use_origin(draft: SiteDraft, site: Path) -> None:
-    if draft.settings.get(TARGET, NOTHING).value != "argocd" or ("repo", "url") in draft.settings:
+    target = draft.settings.get(TARGET, NOTHING).value
+    needs_url = target is not None and "repo" in find_target(target).sections
+    if not needs_url or ("repo", "url") in draft.settings:
         return
     top = work_tree(next(folder for folder in site.parents if folder.is_dir()))
     if url := top and reachable_remote_of(top):

@@ -118,7 +118,7 @@ class Allocator:
         """Whether the Service may have exactly these addresses."""
         holders = []
         for address in addresses:
-            holder = self.pools.holding(address)
+            holder = self.pools.containing(address)
             if holder is None:
                 return self._outside_known_pools(service, addresses, address)
             holders.append(holder)

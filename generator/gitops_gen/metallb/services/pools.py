@@ -81,7 +81,7 @@ class Pools:
         addresses, pool = self._ranges[position - 1]
         return pool if addresses.intersection(address.as_range) else None
 
-    def holding(self, address: Address) -> Pool | None:
+    def containing(self, address: Address) -> Pool | None:
         pool = self.listing(address)
         return None if pool is None or is_avoided(pool, address) else pool
 

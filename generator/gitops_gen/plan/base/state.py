@@ -73,7 +73,7 @@ class State:
     def of(self, kind: str) -> dict[Key, Item]:
         return dict(self._by_kind.get(kind, {}))
 
-    def holding(self, objects: Mapping[Key, Item]) -> "State":
+    def with_objects(self, objects: Mapping[Key, Item]) -> "State":
         """The same release, with other objects."""
         return State(objects, self.settings, self._read_values)
 

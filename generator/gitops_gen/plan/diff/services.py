@@ -52,7 +52,7 @@ def read_services(files: Iterable[tuple[str, bytes]]) -> LiveServices:
 
 def _effect_on(service: Service, before: Pools, after: Pools, reachability: Reachability) -> PlanEntry | None:
     # An address outside the old pools is another controller's, or another cluster's.
-    held = [address for address in service.held if before.holding(address)]
+    held = [address for address in service.held if before.containing(address)]
     wanted = service.annotation(POOL, after.version).text
     if wanted and wanted in before.by_name and wanted not in after.by_name and (held or not service.held):
         effect = "loses {addresses} and gets no other" if held else "can get no address"
@@ -67,7 +67,7 @@ def _effect_on_addresses(
 ) -> PlanEntry | None:
     moves = {}
     for address in held:
-        if (old := before.holding(address)) and (new := after.holding(address)):
+        if (old := before.containing(address)) and (new := after.containing(address)):
             moves[address] = _Move(old, new)
     if gone := [address for address in held if address not in moves]:
         sentence = (

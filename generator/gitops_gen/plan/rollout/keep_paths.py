@@ -27,7 +27,7 @@ def peers_to_keep(simulation: ApplySimulation, leaving: Collection[Key]) -> set[
     if len(leaving) > _MOST_PEERS:
         return set()
     old = simulation.old
-    without = old.holding({key: item for key, item in old.objects.items() if key not in leaving})
+    without = old.with_objects({key: item for key, item in old.objects.items() if key not in leaving})
     old_sessions = simulation.reachability.old_paths.sessions
     new_sessions = simulation.reachability.new_paths.sessions
     kept: set[Key] = set()
@@ -52,7 +52,7 @@ def _with_old_peers(simulation: ApplySimulation, peers: Collection[Key]) -> Stat
         for reference in (Key(PROFILE, str(peer.spec.get("bfdProfile"))), Key(SECRET, secret_name(peer))):
             if reference in old.objects:
                 objects.setdefault(reference, old.objects[reference])
-    return simulation.new.holding(objects)
+    return simulation.new.with_objects(objects)
 
 
 def _with_new_local_asn(simulation: ApplySimulation, first: Collection[Key]) -> State | None:
@@ -68,7 +68,7 @@ def _with_new_local_asn(simulation: ApplySimulation, first: Collection[Key]) -> 
         goal = new.objects[key]
         shown = goal.spec.get("localASN") or goal.spec.get("myASN")
         objects[key] = goal.edited("myASN", old.objects[key].spec.get("myASN")).edited("localASN", shown)
-    return new.holding(objects)
+    return new.with_objects(objects)
 
 
 def _renumbered_peers(old: State, new: State) -> list[Key]:
@@ -90,4 +90,4 @@ def _with_old_and_new_paths(simulation: ApplySimulation) -> State:
         field = "peers" if key.kind == BGP else "interfaces"
         if before.listed(field) and after.listed(field) and before.listed(field) != after.listed(field):
             objects[key] = after.edited(field, list(dict.fromkeys(before.listed(field) + after.listed(field))))
-    return new.holding(objects)
+    return new.with_objects(objects)
