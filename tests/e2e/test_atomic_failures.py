@@ -10,25 +10,20 @@ from e2e.lab.metallb import NAMESPACE
 from e2e.sites import SPARE_POOL, atomic, pools_of, site
 from e2e.test_atomic import assert_nothing_lost, wait_until_live
 
-POLICY = "no-pool-b"
+POLICY = "denied-by-the-test"
 SERVICES = 3
 WHOLE = site(pools=pools_of("split", is_made=False))
 SPLIT = site(pools=pools_of("split", is_made=True))
 
 
 @contextmanager
-def pool_b_denied(lab):
+def creation_denied(lab, group, resource, name_prefix):
     """A rule of the cluster's own, which no check of the site can know."""
     head = {"apiVersion": "admissionregistration.k8s.io/v1", "metadata": {"name": POLICY}}
-    rule = {
-        "apiGroups": ["metallb.io"],
-        "apiVersions": ["*"],
-        "resources": ["ipaddresspools"],
-        "operations": ["CREATE"],
-    }
+    rule = {"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": ["CREATE"]}
     policy = {
         "matchConstraints": {"resourceRules": [rule]},
-        "validations": [{"expression": "object.metadata.name != 'split-b'"}],
+        "validations": [{"expression": f"!object.metadata.name.startsWith('{name_prefix}')"}],
     }
     binding = {"policyName": POLICY, "validationActions": ["Deny"]}
     lab.cluster.apply(
@@ -41,6 +36,10 @@ def pool_b_denied(lab):
         yield
     finally:
         lab.cluster.kubectl("delete", "validatingadmissionpolicybinding", POLICY)
+
+
+def pool_b_denied(lab):
+    return creation_denied(lab, "metallb.io", "ipaddresspools", "split-b")
 
 
 def fail_a_split(lab):
@@ -115,6 +114,21 @@ def test_the_command_in_the_readme_lifts_the_hold(lab):
         lab.engine.restart()
         lab.wait_for_engine()
         wait_until_live(lab, grown)
+        lab.wait_until_quiet()
+
+    assert_nothing_lost(traffic)
+
+
+@pytest.mark.parametrize("lab", ["helmfile"], indirect=True)
+def test_helmfile_lifts_the_hold_if_helm_fails_after_every_object_was_written(lab):
+    lab.start_with(WHOLE, SERVICES)
+
+    with lab.measure() as traffic:
+        with creation_denied(lab, "", "secrets", "sh.helm.release.v1.metallb-config."):
+            fail_a_split(lab)
+            wait_until_live(lab, SPLIT)
+        lab.engine.sync()
+        lab.wait_for_engine()
         lab.wait_until_quiet()
 
     assert_nothing_lost(traffic)
