@@ -199,6 +199,20 @@ serving-changed:
   site: |
     metallb: {values: {speaker: {nodeSelector: {role: edge}}}}
   fix: Confirm that the pods can still run where they are needed, and allow the hazard.
+sessions-interrupted:
+  before: |
+    metallb: {version: 0.16.1, backend: native}
+    pools:
+      web: {addresses: [198.51.100.0/28], advertise: bgp}
+    peers:
+      tor: {peerAddress: 10.0.0.1, holdTime: 90s}
+  site: |
+    metallb: {version: 0.16.1, backend: native}
+    pools:
+      web: {addresses: [198.51.100.0/28], advertise: bgp}
+    peers:
+      tor: {peerAddress: 10.0.0.1, holdTime: 30s}
+  fix: Change one router at a time. With only one, allow the hazard, and push the change in a maintenance window.
 site-removed:
   example: A commit deletes `sites/ams1` with its output.
   fix: Retire the cluster first, or stop it from pruning MetalLB. Then allow the hazard in a site that remains.

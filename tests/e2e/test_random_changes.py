@@ -1,4 +1,4 @@
-"""Whatever the gate lets through must leave every address reachable, with the routers as they were."""
+"""Whatever the gate lets through must lose no probe, with the routers as they were."""
 
 import json
 import os
@@ -16,14 +16,14 @@ _SECTIONS = ("pools", "peers", "advertisements")
 
 
 def next_change(lab, current, rng):
-    """A site that `plan` passes with no `allow`, and the plan's entries."""
+    """A site that `plan` passes with no `allow`."""
     while True:
         candidate = edited(current, rng)
         if all(candidate[section] == current[section] for section in _SECTIONS):
             continue
         plan = lab.plan(candidate)
         if all(item["severity"] == "note" for item in plan["diagnostics"]) and plan["sites"][0]["changes"]:
-            return candidate, plan["sites"][0]["changes"]
+            return candidate
 
 
 def make_every_path_work(lab, site):
@@ -51,18 +51,15 @@ def test_no_address_goes_dark(lab, backend):
 
     for _ in range(CHANGES[lab.target]):
         make_every_path_work(lab, current)
-        candidate, changes = next_change(lab, current, rng)
+        candidate = next_change(lab, current, rng)
 
         with lab.measure() as traffic:
             lab.deploy(candidate)
-        is_dark = traffic.lost > 0 and not lab.becomes_reachable(seconds=30)
 
-        # A session that resets is down for a moment, and the plan says so.
-        resets = any(change["topic"] == "sessions" and change["change"] == "reset" for change in changes)
-        record = json.dumps({"traffic": str(traffic), "dark": is_dark, "before": current, "after": candidate})
+        record = json.dumps({"traffic": str(traffic), "before": current, "after": candidate})
         with open(lab.folder / "changes.jsonl", "a") as log:
             print(record, file=log)
-        if is_dark or traffic.changed_addresses or (traffic.lost and not resets):
+        if traffic.lost or traffic.changed_addresses:
             faults.append(record)
         if can_be_made_to_work(candidate):
             current = candidate

@@ -3,7 +3,7 @@
 import pytest
 
 from e2e.lab.network import NODE_ADDRESSES
-from e2e.sites import PEER, site
+from e2e.sites import PEER, atomic, site
 
 # The speakers decide this, not the engine, and Flux is the quickest.
 pytestmark = pytest.mark.parametrize("lab", ["flux"], indirect=True)
@@ -72,7 +72,9 @@ def start_with(lab, before):
 
 def check_plan_against_router(lab, before, after):
     start_with(lab, before)
-    (planned,) = lab.plan(after)["sites"]
+    plan = lab.plan(after)
+    (planned,) = plan["sites"]
+    is_blocked = any(diagnostic["severity"] == "hazard" for diagnostic in plan["diagnostics"])
     claims = {change["change"] for change in planned["changes"] if change["topic"] == "sessions"}
 
     with lab.measure() as traffic:
@@ -81,7 +83,9 @@ def check_plan_against_router(lab, before, after):
     plan_says_it_drops = bool(claims & {"reset", "dropped"})
     it_dropped = WATCHED_NODE in traffic.session_resets
     assert it_dropped == plan_says_it_drops
-    if not it_dropped:
+    if it_dropped:
+        assert is_blocked  # the site has only this router
+    else:
         assert traffic.lost == 0
 
 
@@ -99,3 +103,8 @@ def test_on_native_a_renamed_peer(lab):
 def test_on_frr(lab, field):
     before, after = CHANGES[field]
     check_plan_against_router(lab, site_with("frr", before), site_with("frr", after))
+
+
+def test_on_frr_a_peer_that_is_renamed_with_atomic(lab):
+    """Without `atomic`, the webhook denies a second peer for the same router."""
+    check_plan_against_router(lab, site_with("frr", {}), atomic(site_with("frr", {}, name="renamed")))

@@ -104,7 +104,7 @@ def test_a_site_may_be_edited_again_before_its_new_output_is_staged(start, cli):
     cli("render", "--check", status=0)
 
 
-def test_commit_all_is_judged_by_its_temporary_index(start, cli):
+def test_commit_all_is_checked_by_its_temporary_index(start, cli):
     start()
     edit("a/site.yaml", "/28", "/27")
     blocked("--all")

@@ -179,7 +179,7 @@ def test_a_folder_that_is_applied_by_hand_has_the_gate_too(cli, command):
     assert change(cli, before, before | {"lb/pools.yaml": SMALL}, command=command).codes == ["addresses-removed"]
 
 
-def test_a_folder_is_still_judged_when_a_second_cluster_joins_it(cli):
+def test_a_folder_is_still_checked_when_a_second_cluster_joins_it(cli):
     before = {"east/release.yaml": helm_release(), "east/pools.yaml": lan() + lan("198.51.100.0/28", "wan")}
     after = before | {
         "east/pools.yaml": lan(),
@@ -218,7 +218,7 @@ def test_a_variable_may_stand_for_a_whole_selector(cli):
 
 
 @pytest.mark.parametrize(("addresses", "is_lost"), [("192.0.2.0/28", False), ("192.0.2.0/29", True)])
-def test_the_commit_that_moves_to_a_site_is_judged(cli, addresses, is_lost):
+def test_the_commit_that_moves_to_a_site_is_checked(cli, addresses, is_lost):
     commit(flux_repository())
     pools = {"lan": {"addresses": [addresses], "advertise": "l2"}}
     site(metallb={"version": "0.15.3", "backend": "frr"}, pools=pools, output="cluster/lb")

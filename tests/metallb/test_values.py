@@ -26,7 +26,7 @@ def overlay(base, patch):
     return {**base, **{key: overlay(base.get(key), value) for key, value in patch.items()}}
 
 
-def judge(values, release="0.16.1", backend="frr-k8s"):
+def findings(values, release="0.16.1", backend="frr-k8s"):
     if isinstance(values, str):
         [values] = parse_bytes(f"{{{values}}}".encode(), "values")
     found = check_values(overlay(switches(backend), values), parse_version(release), backend, None)
@@ -36,14 +36,14 @@ def judge(values, release="0.16.1", backend="frr-k8s"):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("release", RELEASES[1:])
 def test_our_own_values_pass(release, backend):
-    assert judge("controller: {extraContainers: [{name: gate}]}", release, backend) == []
+    assert findings("controller: {extraContainers: [{name: gate}]}", release, backend) == []
 
 
 @pytest.mark.needs("shared")
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_real_defaults_pass(release):
     [defaults] = read_file(at_tag(release) / "charts/metallb/values.yaml")
-    assert judge(overlay(defaults, switches("frr")), release, "frr") == []
+    assert findings(overlay(defaults, switches("frr")), release, "frr") == []
 
 
 @pytest.mark.parametrize(
@@ -87,12 +87,12 @@ def test_the_real_defaults_pass(release):
     ],
 )  # fmt: skip
 def test_what_the_chart_would_refuse_or_ignore(values, expected):
-    assert judge(values) == ([expected] if expected else [])
+    assert findings(values) == ([expected] if expected else [])
 
 
 def test_a_newer_chart_may_have_new_keys_but_a_near_miss_still_blocks():
-    assert judge("gatewayApi: true", "0.17.0") == ["note chart-value-ignored/gatewayApi"]
-    assert judge("speeker: {}", "0.17.0") == ["hazard chart-value-ignored/speeker"]
+    assert findings("gatewayApi: true", "0.17.0") == ["note chart-value-ignored/gatewayApi"]
+    assert findings("speeker: {}", "0.17.0") == ["hazard chart-value-ignored/speeker"]
 
 
 def test_a_key_that_came_later_is_shown_where_it_is_written_with_its_release():

@@ -153,7 +153,7 @@ def test_an_unknown_value_is_compared_by_its_text(infra, old, new, keys):
     assert list(infra.change(flux=SUBSTITUTING, pools={"lan": pool(*new)})) == keys
 
 
-def test_renaming_a_pool_of_unknown_addresses_gets_stuck_all_the_same(infra):
+def test_renaming_a_pool_of_unknown_addresses_deadlocks_all_the_same(infra):
     infra.deploy(flux=SUBSTITUTING, pools={"old": pool("${LAN}")})
     assert list(infra.change(flux=SUBSTITUTING, pools={"new": pool("${LAN}")})) == ["apply-refused/IPAddressPool/new"]
 
@@ -170,7 +170,7 @@ def test_a_variables_file_may_come_later_and_then_its_values_count(infra, write)
 
 
 @pytest.mark.parametrize(("into", "hazards"), [("feature", []), ("main", ["addresses-removed/192.0.2.8/29"])])
-def test_a_merge_is_judged_against_the_main_branch(infra, into, hazards):
+def test_a_merge_is_checked_against_the_main_branch(infra, into, hazards):
     infra.deploy()
     git("branch", "feature")
     other = "main" if into == "feature" else "feature"

@@ -84,7 +84,7 @@ def test_what_passes_for_a_plain_base_converges_under_every_tool(number):
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 12))])
-def test_render_stops_what_gets_stuck_in_the_model_until_atomic_is_set(infra, target, seed):
+def test_render_stops_what_deadlocks_in_the_model_until_atomic_is_set(infra, target, seed):
     rng = random.Random(seed)
     old, new = next(pair for pair in iter(lambda: random_change(rng), None) if not converges(target, *pair, rng))
 

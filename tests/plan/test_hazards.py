@@ -75,7 +75,7 @@ def test_avoiding_buggy_addresses_is_a_hazard_only_where_the_pool_had_some(infra
     ],
 )
 @pytest.mark.parametrize("target", TARGETS)
-def test_addresses_that_change_pools_get_stuck_or_are_interrupted_by_engine(infra, target, pools, verdicts):
+def test_addresses_that_change_pools_deadlock_or_are_interrupted_by_engine(infra, target, pools, verdicts):
     infra.deploy(target=target, pools=TWO_POOLS)
     hazards = infra.change(target=target, pools=pools)
     assert set(hazards) == {
@@ -98,17 +98,19 @@ def test_a_renamed_pool_is_told_to_set_atomic_or_keep_its_name_and_two_commits_c
     ("target", "backend", "expected"),
     [("flux", "frr", 1), ("helmfile", "frr-k8s", 1), ("argocd", "frr", 0), ("flux", "native", 0)],
 )
-def test_a_renamed_peer_gets_stuck_under_frr_unless_the_engine_prunes_first(infra, target, backend, expected):
+def test_a_renamed_peer_deadlocks_under_frr_unless_the_engine_prunes_first(infra, target, backend, expected):
     settings = {"target": target, "metallb": {"backend": backend}, "pools": BGP_POOL}
-    infra.deploy(**settings, peers={"old": TOR})
-    assert list(infra.change(**settings, peers={"new": TOR})) == ["apply-refused/BGPPeer/new"] * expected
+    infra.deploy(**settings, peers={"old": TOR, "other": TOR_B})
+    assert (
+        list(infra.change(**settings, peers={"new": TOR, "other": TOR_B})) == ["apply-refused/BGPPeer/new"] * expected
+    )
 
 
 @pytest.mark.parametrize(
     ("peers", "expected"), [({"a": TOR}, "paths-lost/lan"), ({"a": TOR, "b": TOR_B}, "apply-refused/BGPPeer/a")]
 )
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_new_as_number_gets_stuck_once_two_peers_share_a_node(infra, target, peers, expected):
+def test_a_new_as_number_deadlocks_once_two_peers_share_a_node(infra, target, peers, expected):
     infra.deploy(target=target, **ROUTED, peers=peers)
     renumbered = {name: {**peer, "myASN": 65002} for name, peer in peers.items()}
     assert infra.stopped(target=target, **ROUTED, peers=renumbered) == [expected]
@@ -124,7 +126,7 @@ def test_peers_on_separate_nodes_stand_in_each_others_way_only_before_0_16(infra
 
 
 @pytest.mark.parametrize(("target", "expected"), [("flux", 1), ("helmfile", 1), ("argocd", 0)])
-def test_a_renamed_community_object_gets_stuck_but_a_renamed_alias_does_not(infra, target, expected):
+def test_a_renamed_community_object_deadlocks_but_a_renamed_alias_does_not(infra, target, expected):
     infra.deploy(target=target, **ROUTED, peers={"a": TOR}, communities={"old": {"red": "65000:1"}})
     assert infra.change(target=target, **ROUTED, peers={"a": TOR}, communities={"old": {"blue": "65000:1"}}) == {}
     hazards = infra.change(target=target, **ROUTED, peers={"a": TOR}, communities={"new": {"red": "65000:1"}})
@@ -158,14 +160,14 @@ def test_an_advertisement_with_another_preference_cannot_be_swapped_in_but_may_b
 
 
 @pytest.mark.parametrize(("target", "expected"), [("flux", 1), ("helmfile", 0), ("argocd", 0)])
-def test_flux_judges_a_wider_aggregate_by_the_pool_before_it_has_grown(infra, target, expected):
+def test_flux_checks_a_wider_aggregate_by_the_pool_before_it_has_grown(infra, target, expected):
     infra.deploy(**advertised(target, "192.0.2.0/25", all={"aggregationLength": 25}, hosts={}))
     hazards = infra.change(**advertised(target, all={"aggregationLength": 24}, hosts={}))
     assert list(hazards) == ["apply-refused/BGPAdvertisement/all"] * expected
 
 
-@pytest.mark.parametrize(("preference", "is_stuck"), [(100, True), (200, False)])
-def test_argo_cd_may_write_a_new_pool_between_two_advertisements(infra, preference, is_stuck):
+@pytest.mark.parametrize(("preference", "deadlocks"), [(100, True), (200, False)])
+def test_argo_cd_may_write_a_new_pool_between_two_advertisements(infra, preference, deadlocks):
     """`late` gets in before its pool. Then `all` conflicts with it and `wide` misfits, so each blocks the other."""
 
     def settings(pools, **advertisements):
@@ -179,7 +181,7 @@ def test_argo_cd_may_write_a_new_pool_between_two_advertisements(infra, preferen
     hazards = infra.change(
         **settings({"new": pool("192.0.2.16/28", advertise=None)}, all=on_lan, wide=on_lan, late=late)
     )
-    assert any(key.startswith("apply-refused/") for key in hazards) == is_stuck
+    assert any(key.startswith("apply-refused/") for key in hazards) == deadlocks
 
 
 @pytest.mark.parametrize(("target", "expected"), [("flux", 0), ("helmfile", 1), ("argocd", 0)])
@@ -192,17 +194,17 @@ def test_helm_cannot_delete_a_profile_together_with_its_peer(infra, target, expe
 
 @pytest.mark.parametrize(("before", "after"), [(True, False), (False, True), (None, True), (True, None)])
 def test_graceful_restart_may_come_and_go_but_not_flip(infra, before, after):
-    infra.deploy(**ROUTED, peers={"a": {**TOR, "enableGracefulRestart": before}})
-    hazards = infra.change(**ROUTED, peers={"a": {**TOR, "enableGracefulRestart": after}})
+    infra.deploy(**ROUTED, peers={"a": {**TOR, "enableGracefulRestart": before}, "b": TOR_B})
+    hazards = infra.change(**ROUTED, peers={"a": {**TOR, "enableGracefulRestart": after}, "b": TOR_B})
     assert list(hazards) == ["graceful-restart-immutable/a"] * (None not in (before, after))
 
 
 def test_a_backend_that_refuses_a_live_peer_has_to_wait_a_commit(infra):
     infra.deploy(**ROUTED, peers={"a": TOR, "b": {**TOR_B, "keepaliveTime": "10s"}})
-    mended = {"pools": BGP_POOL, "peers": {"a": TOR, "b": TOR_B}, "allow": {"backend-changed/native": "smaller"}}
-    assert list(infra.change(metallb={"backend": "native"}, **mended)) == ["apply-refused/BGPPeer/b"]
-    infra.deploy(metallb=FRR, **mended)
-    assert infra.change(metallb={"backend": "native"}, **mended) == {}
+    fixed = {"pools": BGP_POOL, "peers": {"a": TOR, "b": TOR_B}, "allow": {"backend-changed/native": "smaller"}}
+    assert list(infra.change(metallb={"backend": "native"}, **fixed)) == ["apply-refused/BGPPeer/b"]
+    infra.deploy(metallb=FRR, **fixed)
+    assert infra.change(metallb={"backend": "native"}, **fixed) == {}
 
 
 @pytest.mark.parametrize(

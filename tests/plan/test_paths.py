@@ -51,7 +51,10 @@ def test_a_new_own_as_number_is_one_hazard_and_keeps_a_router_in_each_rack(infra
     settings = {"target": target, "metallb": {"backend": "frr-k8s"}, "nodes": NODES}
     commits = roll_out(infra, settings, racks(), racks(myASN=65002))
 
-    assert [allow for _, allow in commits] == [{}, {}]
+    # FRR takes one AS number for a node, so changing that at last resets every session.
+    (_, first_allow), (_, last_allow) = commits
+    assert first_allow == {}
+    assert [key.partition("/")[0] for key in last_allow] == ["sessions-interrupted"]
 
 
 def test_a_new_as_number_for_ibgp_has_no_safe_order(infra):

@@ -23,7 +23,7 @@ def test_a_fleet_leads_with_one_line_and_prints_its_plan_despite_hazards(infra, 
     before = tree("ams1")
     result = cli("plan", status=1)
     assert result.out.splitlines() == [
-        "ams1 loses 8 addresses; 2 sessions reset; 2 sites unchanged; blocked by 1 hazard",
+        "ams1 loses 8 addresses; 2 sessions reset; 2 sites unchanged; blocked by 2 hazards",
         "",
         "ams1 (ams1/site.yaml)",
         "  Addresses",
@@ -33,6 +33,7 @@ def test_a_fleet_leads_with_one_line_and_prints_its_plan_despite_hazards(infra, 
         "    - the session with b (10.0.0.2) resets, for a change of ebgpMultiHop",
     ]
     assert "hazard[addresses-removed]" in result.err
+    assert "hazard[sessions-interrupted]" in result.err
     assert tree("ams1") == before
 
 

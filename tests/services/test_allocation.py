@@ -111,7 +111,7 @@ def test_a_pool_with_only_a_priority_serves_everyone_from_0_15():
     assert found(ranked, service(), version="0.15.0") == []
 
 
-def test_namespace_selectors_are_judged_only_with_the_namespace_at_hand():
+def test_namespace_selectors_are_checked_only_with_the_namespace_at_hand():
     reserved = pool("192.0.2.0/30", serviceAllocation={"namespaceSelectors": labelled(team="bank")})
     bank = namespace("bank", team="bank")
     assert found(reserved, bank, service(pool="lan")) == []

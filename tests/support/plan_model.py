@@ -52,7 +52,7 @@ def _covers(advertisement, name, pool):
     )
 
 
-def _preferences_clash(one, other):
+def _preferences_conflict(one, other):
     peers = one.get("peers"), other.get("peers")
     return (
         one.get("localPref", 0) != other.get("localPref", 0)
@@ -81,7 +81,7 @@ def is_valid(objects, kind):
         needed = max(map(_longest_block, pool["addresses"]))
         if any(spec.get("aggregationLength", 32) < needed for spec in covering):
             return False
-        if any(_preferences_clash(*pair) for pair in combinations(covering, 2)):
+        if any(_preferences_conflict(*pair) for pair in combinations(covering, 2)):
             return False
     return True
 
@@ -144,7 +144,7 @@ def argocd(cluster, new, rng):
 def argocd_can_jam(old, new):
     """Whether any order of writes, however unlikely, leaves objects that are all refused."""
     start = {key: spec for key, spec in old.items() if key in new}
-    for kinds in ({POOL, BGP}, {PEER}, {COMMUNITY}):  # the webhook judges each of these groups on its own
+    for kinds in ({POOL, BGP}, {PEER}, {COMMUNITY}):  # the webhook validates each of these groups on its own
         changed = frozenset(key for key in new if key[0] in kinds and new[key] != old.get(key))
         states, seen = [frozenset()], set()
         while states:

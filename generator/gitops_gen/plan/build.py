@@ -82,7 +82,7 @@ def network_entries(analysis: NetworkAnalysis, restarting: bool) -> Iterator[Pla
     yield from path_entries(analysis.reachability)
     yield from address_entries(analysis.pool_diff)
     yield from announcement_entries(analysis.reachability)
-    yield from session_entries(analysis.old, analysis.new, restarting)
+    yield from session_entries(analysis.old, analysis.new, restarting, analysis.change.is_atomic)
 
 
 def _entries_of_change(analysis: Analysis) -> Iterator[PlanEntry]:

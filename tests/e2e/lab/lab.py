@@ -175,13 +175,6 @@ class Lab:
             time.sleep(2)
             before, now = now, [router.routes() for router in self.routers]
 
-    def becomes_reachable(self, seconds):
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            if self._is_reachable():
-                return True
-        return False
-
     def wait_until_reachable(self):
         self.wait_until(self._is_reachable, lambda: f"an answer from every Service: {self.addresses()}")
 

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 from gitops_gen.metallb.durations import parse_duration
 from gitops_gen.metallb.ip_ranges import parse_ip
-from gitops_gen.metallb.schema import spec_defaults
+from gitops_gen.metallb.schema import spec_defaults, spec_schema
 from gitops_gen.plan.base.state import PEER, PROFILE, SECRET, Item, Key, State
 from gitops_gen.plan.model import PlanEntry, plan_entry
 from gitops_gen.yamlio.tree import dig
 
+_NAME = "name"
 _KEPT_BY_FRR = {
     "holdTime": "new timers apply from its next start",
     "keepaliveTime": "new timers apply from its next start",
@@ -30,18 +31,40 @@ class _Router(NamedTuple):
     vrf: str
 
 
-def session_entries(old: State, new: State, restarting: bool) -> Iterator[PlanEntry]:
+def session_entries(old: State, new: State, restarting: bool, is_atomic: bool = False) -> Iterator[PlanEntry]:
     """`restarting` says that the pods which hold the sessions are replaced."""
     successors = pair_peers(old, new)
     for key in old.of(PEER):
         if key not in successors:
             yield _entry(old, key, "dropped", "is dropped")
+    harmless = _harmless_changes(new, is_atomic)
     for old_key, new_key in successors.items():
-        yield from _continued_session(old, old_key, new, new_key, restarting)
+        yield from _continued_session(new, new_key, _changed_fields(old, old_key, new, new_key), harmless, restarting)
     continued = set(successors.values())
     for key in new.of(PEER):
         if key not in continued:
             yield _entry(new, key, "added", "is added")
+
+
+def restarting_peers(old: State, new: State, is_atomic: bool) -> dict[Key, list[str]]:
+    """The new and changed peers whose sessions start afresh, each with the fields that cause it."""
+    differing = new.differing(old, PEER)
+    if not differing:
+        return {}
+    predecessors = {new_key: old_key for old_key, new_key in pair_peers(old, new).items()}
+    old_routers = set(_routers(old).values())
+    harmless = _harmless_changes(new, is_atomic)
+    restarting = {}
+    for key, peer in differing.items():
+        if key in predecessors:
+            changed = _changed_fields(old, predecessors[key], new, key)
+        elif _router(peer) in old_routers:
+            changed = [_NAME]  # it may take over some of another peer's nodes
+        else:
+            continue
+        if resetting := [field for field in changed if field not in harmless]:
+            restarting[key] = resetting
+    return restarting
 
 
 def pair_peers(old: State, new: State) -> dict[Key, Key]:
@@ -59,12 +82,10 @@ def pair_peers(old: State, new: State) -> dict[Key, Key]:
     return successors
 
 
-def _continued_session(old: State, old_key: Key, new: State, key: Key, restarting: bool) -> Iterator[PlanEntry]:
-    changed = _changed_fields(_settings(old, old_key), _settings(new, key))
-    harmless = _harmless_changes(new)
+def _continued_session(
+    new: State, key: Key, changed: list[str], harmless: dict[str, str], restarting: bool
+) -> Iterator[PlanEntry]:
     resetting = [field for field in changed if field not in harmless]
-    if old_key != key:
-        resetting.insert(0, "name")
     if resetting:
         yield _entry(new, key, "reset", "resets, for a change of {fields}", fields=resetting)
     elif restarting:
@@ -74,11 +95,13 @@ def _continued_session(old: State, old_key: Key, new: State, key: Key, restartin
         yield _entry(new, key, "changed", f"stays up through a change of {{fields}}: {effects}", fields=changed)
 
 
-def _harmless_changes(state: State) -> dict[str, str]:
+def _harmless_changes(state: State, is_atomic: bool) -> dict[str, str]:
     """The fields that can change while the session stays up, each with the effect of that change."""
     if state.settings.backend == "native":
         return {}
     harmless = dict(_KEPT_BY_FRR)
+    if is_atomic:
+        harmless[_NAME] = "FRR gets the same configuration"
     if state.settings.version >= (0, 15):
         harmless["disableMP"] = "MetalLB ignores `disableMP` since 0.15"
     # FRR resets the session for this since 10.2, and MetalLB went from FRR 9.1 to 10.4 in 0.15.3.
@@ -87,8 +110,13 @@ def _harmless_changes(state: State) -> dict[str, str]:
     return harmless
 
 
-def _changed_fields(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    return sorted(field for field in before | after if before.get(field) != after.get(field))
+def _changed_fields(old: State, old_key: Key, new: State, new_key: Key) -> list[str]:
+    before = _settings(old, old_key)
+    after = _settings(new, new_key)
+    # After a downgrade, the speakers never see a field that their release lacks.
+    known_fields = spec_schema(PEER, new.settings.version)["properties"]
+    changed = sorted(field for field in known_fields if before.get(field) != after.get(field))
+    return changed if old_key == new_key else [_NAME, *changed]
 
 
 def _entry(state: State, key: Key, change: str, effect: str, **facts: Any) -> PlanEntry:

@@ -6,7 +6,7 @@ time, once, and prunes last. Argo CD prunes first, then writes in no fixed order
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitops_gen.diagnostics.model import Code
 from gitops_gen.kube.bitsets import EMPTY, BitSet
@@ -23,6 +23,9 @@ from gitops_gen.plan.hazards.webhook_conflicts import (
 )
 from gitops_gen.plan.reachability.losses import Reachability
 from gitops_gen.targets.apply_model import ApplyModel
+
+if TYPE_CHECKING:
+    from gitops_gen.plan.hazards.session_resets import SessionInterruption
 
 REFUSED = Code(
     "apply-refused",
@@ -58,6 +61,15 @@ class ApplySimulation:
 
     def denials(self) -> list[Denial]:
         return list(self.immutable if self.is_atomic else self._denials_with_webhook)
+
+    @cached_property
+    def session_interruption(self) -> "SessionInterruption | None":
+        if not self.new.differing(self.old, PEER):
+            return None
+        # Most changes touch no peer, and need not load this.
+        from gitops_gen.plan.hazards.session_resets import find_interruption
+
+        return find_interruption(self.reachability, self.is_atomic)
 
     @cached_property
     def needs_atomic(self) -> bool:

@@ -80,8 +80,8 @@ def network_hazards(analysis: NetworkAnalysis) -> Iterator[Diagnostic]:
     yield from check_allocation(change, analysis.pool_diff)
     yield from check_secrets(change)
     yield from check_services(change, analysis.hurt_services)
-    if denials or analysis.reachability.losses:
-        # Most changes have neither, and need not load the search for a rollout.
+    if denials or analysis.reachability.losses or simulation.session_interruption:
+        # Most changes have none of these, and need not load the search for a rollout.
         from gitops_gen.plan.rollout.hazards import hazards_with_rollout
 
         yield from hazards_with_rollout(change, simulation, denials)

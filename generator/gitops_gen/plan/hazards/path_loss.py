@@ -54,14 +54,14 @@ class LossGroup:
     @property
     def effect(self) -> str:
         worst = [loss for loss in self.losses if loss.verdict.extent == self.extent]
-        pools = _named("pool", (loss.pool for loss in worst))
+        pools = named("pool", (loss.pool for loss in worst))
         if self.extent == Extent.EVERYTHING:
             return f"no path that is known to work is left for {pools}"
         if self.extent == Extent.SERVICES:
             return f"some Services in {pools} may no longer be announced"
         nodes = [node for loss in worst for node in loss.verdict.nodes]
         if nodes:
-            return f"no path that is known to work is left on {_named('node', nodes)} for {pools}"
+            return f"no path that is known to work is left on {named('node', nodes)} for {pools}"
         return f"some nodes may be left with no path that is known to work for {pools}"
 
     def hazard(self, span: Span | None, hint: str, about_nodes: str) -> Diagnostic:
@@ -80,7 +80,7 @@ def group_losses(losses: Iterable[PathLoss]) -> list[LossGroup]:
     return [LossGroup(group) for group in groups.values()]
 
 
-def _named(noun: str, names: Iterable[str]) -> str:
+def named(noun: str, names: Iterable[str]) -> str:
     unique = list(dict.fromkeys(names))
     if len(unique) != 1:
         noun += "s"

@@ -15,7 +15,7 @@ _POOLS = "pools"
 _FAMILY = "family"
 _PASSWORD = "password"
 _COMMUNITIES = "communities"
-_PASSWORD_FIELDS = ("password", "passwordSecret")
+PASSWORD_FIELDS = ("password", "passwordSecret")
 _ADVERTISEMENT_FIELDS = ("peers", "interfaces", "nodeSelectors", "serviceSelectors", *LENGTH_FIELDS.values())
 _MAX_NAMES = 4
 
@@ -34,7 +34,7 @@ def peer_causes(key: Key, family: int | None, old: Paths, new: Paths) -> Iterato
     after = new.state.objects[key].spec
     fields = ["nodeSelectors"]
     if not new.sessions[key].continues(old.sessions[key]):
-        fields += [field for field in SESSION_FIELDS if field not in _PASSWORD_FIELDS]
+        fields += [field for field in SESSION_FIELDS if field not in PASSWORD_FIELDS]
         password = new.sessions[key].endpoints.password
         if password != old.sessions[key].endpoints.password:
             yield Cause(key, "passwordSecret" if after.get("passwordSecret") else _PASSWORD, password)

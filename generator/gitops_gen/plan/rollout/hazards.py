@@ -1,4 +1,4 @@
-"""Report the webhook's denials and the lost paths, each with the way to avoid it."""
+"""Report the webhook's denials, the lost paths and the interrupted sessions, each with the way to avoid it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,7 @@ def hazards_with_rollout(
     """One rollout serves them all, so only the first prints it."""
     until = change.wait
     simulation = _atomic_if_it_helps(change, simulation, denials)
-    steps = find_steps(simulation) if simulation.reachability.losses else None
+    steps = find_steps(simulation) if simulation.reachability.losses or simulation.session_interruption else None
     rollout = describe_rollout(simulation, steps, until) if steps else ""
     data = steps_as_data(simulation, steps) if steps else ()
     losses = group_losses(simulation.reachability.losses)
@@ -42,6 +42,11 @@ def hazards_with_rollout(
             yield _with_drain_as_cause(hazard, loss, drained)
         else:
             yield hazard._replace(steps=data)
+
+    # A session does not reset for an edit that is denied.
+    interruption = simulation.session_interruption
+    if interruption and interruption.fields_by_peer.keys() - {denial.key for denial in denials}:
+        yield interruption.hazard(change, rollout)._replace(steps=data)
 
 
 def _drained_by_change(change: Change, loss: LossGroup) -> dict[str, Span]:

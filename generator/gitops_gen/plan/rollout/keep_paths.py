@@ -14,7 +14,7 @@ _MOST_PEERS = 1000
 
 
 def states_that_keep_paths(simulation: ApplySimulation) -> Iterator[State]:
-    if simulation.reachability.losses:
+    if simulation.reachability.losses or simulation.session_interruption:
         carriers = peers_to_keep(simulation, simulation.old.differing(simulation.new, PEER))
         if state := _with_new_local_asn(simulation, carriers):
             yield state

@@ -1,0 +1,79 @@
+"""The hazard of resetting every BGP session of a range at once. Its routes are withdrawn until one comes back."""
+
+from typing import NamedTuple
+
+from gitops_gen.diagnostics.model import Code, Diagnostic
+from gitops_gen.plan.base.change import Change
+from gitops_gen.plan.base.state import Key
+from gitops_gen.plan.diff.sessions import restarting_peers
+from gitops_gen.plan.hazards.approval import subject_for
+from gitops_gen.plan.hazards.path_loss import named
+from gitops_gen.plan.reachability.causes import PASSWORD_FIELDS
+from gitops_gen.plan.reachability.losses import Extent, Reachability
+
+SESSIONS_INTERRUPTED = Code(
+    "sessions-interrupted",
+    "hazard",
+    "Every BGP session that carries a pool resets at once, so its addresses are unreachable until one is back.",
+)
+
+
+class SessionInterruption(NamedTuple):
+    pools: list[str]
+    fields_by_peer: dict[Key, list[str]]  # the fields whose change resets each session
+    subject: str
+
+    @property
+    def allow_key(self) -> str:
+        return f"{SESSIONS_INTERRUPTED.name}/{self.subject}"
+
+    def hazard(self, change: Change, rollout: str) -> Diagnostic:
+        fields = set().union(*self.fields_by_peer.values())
+        peers = sorted(self.fields_by_peer)
+        message = (
+            f"every session of {named('pool', self.pools)} resets at once, which withdraws its routes for a second or "
+            f"more: the change is to {named('field', sorted(fields))} of {named('peer', (peer.name for peer in peers))}"
+        )
+        hint = (
+            rollout or "no other session can carry the traffic meanwhile, so make this change in a maintenance window"
+        )
+        span = change.at(peers[0], self.fields_by_peer[peers[0]][0])
+        return SESSIONS_INTERRUPTED.at(span, self.subject, message, hint)
+
+
+def find_interruption(reachability: Reachability, is_atomic: bool) -> SessionInterruption | None:
+    """Work out the paths that are left while the sessions restart. A pool that loses paths has its own hazard."""
+    old, new = reachability.old, reachability.new
+    restarting = restarting_peers(old, new, is_atomic)
+    if not restarting:
+        return None
+    during_restart = new.with_objects({key: item for key, item in new.objects.items() if key not in restarting})
+    already_reported = {loss.pool for loss in reachability.losses}
+    pools = set()
+    routers: set[str] = set()
+    for loss in Reachability(old, during_restart, reachability.pool_diff).losses:
+        # If only some nodes stop announcing, the others keep the address reachable.
+        if loss.verdict.extent != Extent.NODES and loss.pool not in already_reported:
+            pools.add(loss.pool if loss.addresses else "pools")
+            routers.update(_router_of(reachability, path.peer) for path in loss.verdict.paths if path.peer)
+
+    fields_by_peer = {}
+    for key, fields in restarting.items():
+        if reachability.new_paths.sessions[key].endpoints.router in routers:
+            fields_by_peer[key] = fields
+    if not fields_by_peer:
+        return None
+    return SessionInterruption(sorted(pools), fields_by_peer, _subject(reachability, sorted(pools), fields_by_peer))
+
+
+def _router_of(reachability: Reachability, old_peer: Key) -> str:
+    return reachability.old_paths.sessions[old_peer].endpoints.router
+
+
+def _subject(reachability: Reachability, pools: list[str], fields_by_peer: dict[Key, list[str]]) -> str:
+    approved = []
+    for key, fields in sorted(fields_by_peer.items()):
+        spec = reachability.new.objects[key].spec
+        for field in fields:
+            approved.append((key.name, field, None if field in PASSWORD_FIELDS else spec.get(field)))
+    return subject_for(pools[0], pools, approved)
