@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @cache
 def load_schema(name: str) -> dict[str, Any]:
-    """The parsed schemas/NAME.json. Callers share it, so none may change it."""
+    """Parse schemas/NAME.json. The result is cached and shared, so callers must not change it."""
     schema: dict[str, Any] = json.loads((asset_folder("schemas") / f"{name}.json").read_bytes())
     return schema
 
@@ -25,11 +25,12 @@ def plain_file(name: str) -> bytes:
 
 
 def fill_template(name: str, /, **values: str) -> str:
-    """A text with `${name}` placeholders and no logic. `render` uses these, because Jinja is slow to import."""
+    """Fill in a template's `${name}` placeholders. `render` uses this, because Jinja is slow to import."""
     return Template(plain_file(name).decode()).substitute(values).rstrip("\n")
 
 
 def render_template(name: str, /, **values: Any) -> str:
+    """Render a Jinja template."""
     return _environment().get_template(name).render(values)
 
 

@@ -1,4 +1,4 @@
-"""Markdown in which users' text stays text."""
+"""Markdown code spans and tables that are safe for any text from a user."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ _MAX_WIDTH = 200  # padding every row to match one huge cell would make the tabl
 
 
 def code(value: object) -> str:
-    """A code span, which is also safe in a table's cell."""
+    """Format a value as a code span, escaped so that it is also safe in a table cell."""
     text = " ".join(str(value).split()).replace("|", "\\|")
     if not text:
         return ""
@@ -20,7 +20,7 @@ def code(value: object) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Padded as prettier would pad it, except that a very long cell sticks out. Cells must be Markdown already."""
+    """Format a table, padded as prettier would, except that a very long cell sticks out. Cells are not escaped."""
     lines = [header, *rows]
     widths = [_width(column) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])

@@ -9,7 +9,7 @@ _NUMBERS_ANYWHERE = re.compile(r"(?P<numbers>[0-9]{1,9}(?:\.[0-9]{1,9})+)(?P<pre
 
 
 class Version(NamedTuple):
-    """Compares with plain tuples: `version >= (0, 15)`."""
+    """A release number. It compares with plain tuples, as in `version >= (0, 15)`."""
 
     major: int
     minor: int
@@ -24,18 +24,18 @@ class Version(NamedTuple):
 
 
 def parse_version(text: str) -> Version | None:
-    """Exactly one release, such as `0.14.9` or `v0.14.9`."""
+    """Parse a full version such as `0.14.9` or `v0.14.9`. Return None for anything else."""
     match = _RELEASE.fullmatch(text)
     return Version(*map(int, match.groups())) if match else None
 
 
 def version_in_tag(tag: str) -> Version | None:
-    """The release in the tag of an image or a chart. A rebuild adds a suffix, and a digest may follow."""
+    """Parse the version in an image or chart tag, ignoring a rebuild suffix or a digest."""
     return parse_version(re.split("[-+_@]", tag)[0])
 
 
 def leading_numbers(text: str) -> tuple[int, ...]:
-    """For a version that may be partial: `v2.7` gives (2, 7), and `4.x` gives (4,). Empty if there are none."""
+    """Parse a version that may be partial: `v2.7` gives (2, 7), `4.x` gives (4,), and `latest` gives ()."""
     match = _LEADING_NUMBERS.match(text)
     return tuple(map(int, match[1].split("."))) if match else ()
 
@@ -46,7 +46,7 @@ def minor_version(text: str) -> tuple[int, ...]:
 
 
 def is_older(version: str, other: str) -> bool:
-    """Compares tags that may have a prefix, such as `chart-1.2.0`. False if either is not numbered like a release."""
+    """Whether `version` is older than `other`, ignoring a prefix such as `chart-`. False if either has no version."""
     one = _NUMBERS_ANYWHERE.search(version)
     two = _NUMBERS_ANYWHERE.search(other)
     return one is not None and two is not None and _sort_key(one) < _sort_key(two)

@@ -1,4 +1,4 @@
-"""Diagnostics as data. They know nothing of how they are shown."""
+"""Diagnostics as data. The `report` package prints them."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -7,7 +7,7 @@ Severity = Literal["error", "hazard", "note"]
 
 
 class Source:
-    """A file's text, under the name that messages give it."""
+    """A file's text, and the name that messages use for the file."""
 
     __slots__ = ("name", "retyped", "text")
 
@@ -19,7 +19,7 @@ class Source:
 
 
 class Span(NamedTuple):
-    """A stretch of a source, in characters."""
+    """A range of characters in a source."""
 
     source: Source
     start: int
@@ -45,7 +45,7 @@ class Diagnostic(NamedTuple):
     hint: str
     span: Span | None
     related: tuple[Label, ...] = ()
-    steps: tuple[dict[str, object], ...] = ()  # the commits of a safe rollout, for the JSON
+    steps: tuple[dict[str, object], ...] = ()  # the commits of a safe rollout, for JSON output
 
     @property
     def allow_key(self) -> str:
@@ -74,11 +74,15 @@ class Code:
         *related: Label,
         severity: Severity | None = None,
     ) -> Diagnostic:
-        """`message` is the cause and `hint` the fix. `subject` is the name after the slash in an `allow` entry."""
+        """Create a diagnostic with this code.
+
+        `message` is the cause and `hint` the fix. `subject` is the name after the slash in an `allow` entry.
+        """
         return Diagnostic(severity or self.severity, self.name, subject, message, hint, span, related)
 
 
 def blocks(diagnostics: Iterable[Diagnostic]) -> bool:
+    """Whether any diagnostic is an error or a hazard."""
     return any(diagnostic.severity != "note" for diagnostic in diagnostics)
 
 

@@ -1,4 +1,4 @@
-"""Find the name that was meant, with a limit on the work for thousands of mistakes among thousands of names."""
+"""Suggest the name that was meant. The work is capped, as there may be thousands of typos and of names."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ _MAX_LISTED = 8
 
 
 class Suggestions:
-    """Once the budget is spent, a word that is not known yet gets no suggestion."""
+    """Matches typos against a set of names. Once the budget is spent, only earlier answers are given."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = dict.fromkeys(name for name in names if name)
@@ -23,6 +23,7 @@ class Suggestions:
         return self._answers.get(word)
 
     def hint(self, word: str, otherwise: str) -> str:
+        """Suggest the closest name. If none is close, return `otherwise`, plus the names if there are few."""
         if match := self.closest(word):
             return f"did you mean `{match}`?"
         if 0 < len(self.names) <= _MAX_LISTED:

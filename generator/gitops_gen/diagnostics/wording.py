@@ -8,7 +8,7 @@ _LONGEST_NAME = 253  # in Kubernetes; comparing more of a word would only be slo
 
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` is probably a misspelling of."""
-    from difflib import get_close_matches
+    from difflib import get_close_matches  # a run with no mistakes need not load it
 
     by_folded = {_fold(candidate): candidate for candidate in candidates}
     folded = _fold(word)[:_LONGEST_NAME]
