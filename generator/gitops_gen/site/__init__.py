@@ -1,1 +1,1 @@
-"""Load: find site files, and read them into validated records."""
+"""Find site files, and load them into validated records."""

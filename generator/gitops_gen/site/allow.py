@@ -1,4 +1,4 @@
-"""The site's `allow` section: hazards that are meant."""
+"""The site's `allow` section, which lists the hazards that the user accepts."""
 
 from collections.abc import Iterable
 
@@ -10,9 +10,13 @@ UNUSED = Code("allow-unused", "note", "An `allow` entry matches no hazard, and c
 
 
 def apply_allow(site: Site, diagnostics: Iterable[Diagnostic]) -> tuple[list[Diagnostic], set[str]]:
-    """Drop the allowed hazards, and give each other one its line to paste. Also returns the entries that matched."""
+    """Drop the allowed hazards, and add an `allow` line to the hint of each other hazard.
+
+    Return the remaining diagnostics, and the `allow` entries that matched.
+    """
     allowed = site.get("allow", default={})
-    remaining, used = [], set()
+    remaining = []
+    used = set()
     for item in diagnostics:
         if item.severity != "hazard":
             remaining.append(item)
@@ -29,7 +33,10 @@ def with_allow_line(hazard: Diagnostic) -> Diagnostic:
 
 
 def unused_entries(site: Site, used: set[str]) -> list[Diagnostic]:
-    """Inherited entries too, which the caller must check against the other sites that inherit them."""
+    """Report the `allow` entries that are not in `used`.
+
+    Inherited entries are included. The caller must check those against the other sites that inherit them.
+    """
     unused = [key for key in site.get("allow", default={}) if key not in used]
     return [
         UNUSED.at(site.at("allow", key, key=True), key, f"`{key}` matches no hazard", "remove it") for key in unused

@@ -1,4 +1,4 @@
-"""Which sites a command line means."""
+"""Find the site files that a command line refers to."""
 
 import os
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def whole_fleet() -> Path:
 
 
 def fleet_around(site: Path) -> Path:
-    """The folder that holds a site and its neighbours."""
+    """The folder in which to look for the other sites of this site's fleet."""
     top = work_tree(site.parent)
     if top:
         return top
@@ -43,8 +43,9 @@ def fleet_around(site: Path) -> Path:
 
 
 def scope_of(arguments: Sequence[Path]) -> list[Path]:
-    """The folders in which a command line covers every site."""
-    return [argument.resolve() for argument in arguments or [whole_fleet()] if argument.is_dir()]
+    """The folders among the arguments, as absolute paths. With no arguments, the whole fleet's folder."""
+    paths = arguments or [whole_fleet()]
+    return [path.resolve() for path in paths if path.is_dir()]
 
 
 def find_sites(arguments: Sequence[Path], may_be_empty: bool = False) -> list[Path]:
@@ -68,7 +69,10 @@ def folders_without(folders: Sequence[Path], sites: Sequence[Path]) -> list[Path
 
 
 def require_sites(arguments: Sequence[Path], sites: Sequence[Path], skipped: Sequence[Path] = ()) -> None:
-    """A folder on the command line that holds no site is wrong usage. `skipped` are other tools' files of that name."""
+    """Raise NoSites if a folder among the arguments holds no site.
+
+    `skipped` are the files that are named like a site, but belong to another tool.
+    """
     empty = folders_without(scope_of(arguments), sites)
     if empty:
         place = os.path.relpath(empty[0]) if arguments else "this repository"

@@ -31,7 +31,7 @@ class SiteFiles:
         self._shared: dict[Path, Document] = {}
 
     def merged(self, path: Path, inputs: Inputs) -> tuple[dict[str, Any], dict[Source, Path]]:
-        """The settings, and the files that they came from."""
+        """Merge a site file over the files that it extends. Return the settings, and the path of each source."""
         order: dict[Path, Document] = {}
         self._visit([path], read_document(path), order, inputs)
         settings: dict[str, Any] = {}
@@ -86,7 +86,10 @@ def read_document(path: Path, named_at: Span | None = None) -> Document:
 
 
 def belongs_to_another_tool(path: Path) -> bool:
-    """Other tools have a site.yaml too, such as Ansible's playbook. One that does not parse may still be ours."""
+    """Whether a site.yaml has none of a site's keys, like an Ansible playbook.
+
+    A file that is empty or does not parse may still be a site.
+    """
     try:
         documents = parse(decode(read_bytes(path), ""))
     except Refused:
@@ -97,6 +100,7 @@ def belongs_to_another_tool(path: Path) -> bool:
 
 
 def _parents(document: dict[str, Any]) -> list[tuple[str, Span | None]]:
+    """The paths under `extends`, each with its position."""
     names = document.get("extends") or []
     if not isinstance(names, list):
         parents = [(names, locate(document, "extends"))]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 class Inputs:
-    """Every path that a site resolved and every file that it read, which together decide what it compiles to."""
+    """Every path that a site resolved and every file that it read. Together they determine its output."""
 
     def __init__(self) -> None:
         self.links: dict[str, str] = {}  # from each path as written to that path with symbolic links followed

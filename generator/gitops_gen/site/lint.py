@@ -28,7 +28,7 @@ INLINE_SECRET = Code(
     "text.",
 )
 
-_OCTAL_BY_CUSTOM = ("mode", "defaultMode")
+_FILE_MODE_KEYS = ("mode", "defaultMode")  # octal is intended here
 
 
 def lint(site: Site) -> Iterator[Diagnostic]:
@@ -50,7 +50,7 @@ def inline_secret(found: FoundSecret, span: Span | None, subject: str) -> Diagno
 
 
 def without_duplicate_type_errors(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-    """A retyped value that is also of the wrong type needs one message: the one that says what belongs there."""
+    """Drop `ambiguous-scalar` for a value that also has a type error, which says what belongs there."""
     mistyped = {item.span for item in diagnostics if item.code == WRONG_TYPE.name}
     return [item for item in diagnostics if item.code != RETYPED.name or item.span not in mistyped]
 
@@ -64,9 +64,9 @@ def _retyped_values(site: Site) -> Iterator[Diagnostic]:
     free_form = _free_form_sections(site)
     for path, value in scalars(site.data):
         span = site.at(*path)
-        if span.start not in span.source.retyped or path[-1] in _OCTAL_BY_CUSTOM:
+        if span.start not in span.source.retyped or path[-1] in _FILE_MODE_KEYS:
             continue
-        # Where a schema gives the type, `no` is plainly false or plainly wrong.
+        # Outside the free-form sections, the schema either expects a boolean or reports a type error.
         if isinstance(value, bool) and not any(path[: len(start)] == start for start in free_form):
             continue
         yield from _retyped_value(path, value, span)
@@ -87,7 +87,8 @@ def _url_credentials(site: Site) -> Iterator[Diagnostic]:
     paths = settings_holding("url")
     paths += [("metallb", key) for key in ("chartRepo", "gitRepo", "frrK8sGitRepo")]
     for name in site.get("components", default={}):
-        paths += [("components", name, *key) for key in (("crds", "git"), ("crds", "url"), ("chart", "repo"))]
+        for key in (("crds", "git"), ("crds", "url"), ("chart", "repo")):
+            paths.append(("components", name, *key))
     hint = "remove it; git takes credentials from a helper or an `insteadOf` rule, and Flux and Argo CD from a Secret"
     for path in paths:
         if has_credentials(site.get(*path, default="")):
@@ -114,7 +115,7 @@ def _secrets_in_annotations(tree: object, path: KeyPath) -> Iterator[FoundSecret
 
 
 def _is_patched_peer_password(site: Site, path: KeyPath) -> bool:
-    """A peer's password has a rule of its own, which also sees patches."""
+    """Whether `path` is a BGPPeer's password in a patch. The `inline-password` rule reports that one."""
     if path[0] != "patches" or path[-2:] != ("spec", "password"):
         return False
     return bool(site.get("patches", path[1], "target", "kind") == "BGPPeer")

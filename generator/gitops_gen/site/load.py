@@ -30,7 +30,7 @@ def _schema() -> Schema:
 def load_site(
     path: Path, files: SiteFiles | None = None, target: str | None = None, out: Path | None = None
 ) -> tuple[Site, list[Diagnostic]]:
-    """`path` is absolute. Raises Refused if the files cannot be read, or hold no settings."""
+    """Load the site file at the absolute `path`. Raise Refused if its files cannot be read, or hold no settings."""
     inputs = Inputs()
     settings, sources = (files or SiteFiles()).merged(path, inputs)
     source = next(source for source, file in sources.items() if file == path)
@@ -50,7 +50,7 @@ def site_from(
     inputs: Inputs | None = None,
     out: Path | None = None,
 ) -> tuple[Site, list[Diagnostic]]:
-    """A site from settings that are already read. `sources` gives the file of each position in them."""
+    """Build a site from settings that are already parsed. `sources` maps their sources to file paths."""
     start = Span(source, 0, 0)
     name = _as_utf8(default_name(path))
     data, diagnostics = _schema().check(settings, name, start)
@@ -61,10 +61,10 @@ def site_from(
     site = site._replace(name=site.get("name", default=name), target=site.get("target", default=""))
     root = _repository_root(site)
     written = _output_as_written(site)
-    usual_output = site.inputs.resolve(folder, str(written))
-    output = Path(os.path.realpath(out)) if out else usual_output
-    home = output if output.is_relative_to(root) else usual_output
-    site = site._replace(root=root, output=output, stated_output=home, preview=output != usual_output)
+    own_output = site.inputs.resolve(folder, str(written))
+    output = Path(os.path.realpath(out)) if out else own_output
+    stated_output = output if output.is_relative_to(root) else own_output
+    site = site._replace(root=root, output=output, stated_output=stated_output, preview=output != own_output)
 
     diagnostics += _check_no_link(site, out.absolute() if out else written)
     diagnostics += _check_utf8_paths(site)
@@ -87,7 +87,10 @@ def _output_as_written(site: Site) -> Path:
 
 
 def _check_no_link(site: Site, output: Path) -> Iterator[Diagnostic]:
-    """A commit can add a link that leads anywhere. Links above the repository are the machine's own."""
+    """Reject a symbolic link in the output path, as a commit could point one anywhere.
+
+    Links above the repository are allowed, because no commit controls them.
+    """
     if link := first_link(output, below=site.root):
         name = display_name(link)
         message = f"{name} is a symbolic link, and the output is never written through one"
@@ -95,7 +98,7 @@ def _check_no_link(site: Site, output: Path) -> Iterator[Diagnostic]:
 
 
 def _check_utf8_paths(site: Site) -> Iterator[Diagnostic]:
-    """The output states where it is in the repository, and the way from there to the site."""
+    """Check the two paths that the output records: its own in the repository, and the site's relative to it."""
     for path in (site.repo_path, os.path.relpath(site.path, site.stated_output)):
         shown = _as_utf8(path)
         if shown != path:

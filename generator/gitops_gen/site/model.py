@@ -22,10 +22,11 @@ class Site(NamedTuple):
     target: str
     root: Path  # of the repository
     output: Path  # where the files go
-    stated_output: Path  # where the output says that it is: `output`, unless --out leads out of the repository
-    preview: bool = False  # --out is set, so the site itself has not moved
+    stated_output: Path  # the folder that generated files refer to: `output`, unless --out leaves the repository
+    preview: bool = False  # --out redirects the output, which does not count as moving it
 
     def get(self, *path: PathStep, default: Any = None) -> Any:
+        """The value at `path`, or `default` if it is absent, null or UNKNOWN."""
         value = dig(self.data, *path)
         return default if value is None or value is UNKNOWN else value
 
@@ -34,7 +35,7 @@ class Site(NamedTuple):
         return locate(self.data, *path, key=key) or Span(self.source, 0, 0)
 
     def folder_of(self, *path: PathStep) -> Path:
-        """The folder of the file that set a value, which a relative path in it starts from."""
+        """The folder of the file that set the value at `path`. A relative path in that value starts there."""
         place = place_of(dig(self.data, *path[:-1]), path[-1])
         if place is None:
             return self.path.parent
@@ -42,10 +43,11 @@ class Site(NamedTuple):
         return self.files[source].parent
 
     def path_at(self, *path: PathStep) -> Path:
+        """Resolve the file path that the value at `path` holds."""
         return self.inputs.resolve(self.folder_of(*path), self.get(*path).replace("{name}", self.name))
 
     def read(self, *path: PathStep) -> tuple[Path, Source]:
-        """The file that a value names. Its bytes are then in `inputs`."""
+        """Read the file that the value at `path` names, and record its content in `inputs`."""
         file = self.path_at(*path)
         content = read_bytes(file, self.at(*path))
         self.inputs.contents[file] = content
@@ -53,5 +55,5 @@ class Site(NamedTuple):
 
     @property
     def repo_path(self) -> str:
-        """The output folder as the target names it: from the top of the repository."""
+        """The output folder, relative to the root of the repository."""
         return Path(os.path.relpath(self.stated_output, self.root)).as_posix()

@@ -12,7 +12,7 @@ OBJECT_SECTIONS = ("pools", "peerDefaults", "peers", "advertisements", "bfdProfi
 
 
 def component_sections(site: Site) -> dict[str, KeyPath]:
-    """Where the settings of each component are, MetalLB among them."""
+    """The key path of each component's settings, by component name. MetalLB counts as a component."""
     sections: dict[str, KeyPath] = {"metallb": ("metallb",)} if site.get("metallb") else {}
     for name in site.get("components", default={}):
         sections[name] = ("components", name)
@@ -24,11 +24,11 @@ def chart_values_sections(site: Site) -> list[KeyPath]:
 
 
 def settings_holding(content: str) -> list[KeyPath]:
-    """The settings that the schema marks with `x-holds`, as it does those of the targets: `url` or `anything`."""
-    return [path for path, rule in _settings(load_schema("site"), ()) if rule.get("x-holds") == content]
+    """The key paths of the settings whose `x-holds` in the site schema is `content`: `url` or `anything`."""
+    return [path for path, rule in _all_settings(load_schema("site"), ()) if rule.get("x-holds") == content]
 
 
-def _settings(rule: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+def _all_settings(rule: dict[str, Any], path: KeyPath) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
     for key, inner in rule.get("properties", {}).items():
         yield (*path, key), inner
-        yield from _settings(inner, (*path, key))
+        yield from _all_settings(inner, (*path, key))
