@@ -16,28 +16,30 @@ _LOAD_BALANCER_CHARTS = {"ingress-nginx", "kong", "traefik"}
 
 
 def order_after_pools(layers: Sequence[Layer], pools: str) -> list[Layer]:
-    """Make whatever may need an address wait for the layer named `pools`.
+    """Make every layer that may need an address depend on the layer named `pools`.
 
-    A component that has to come first cannot wait. If it asks for an address, its readiness is not waited for.
+    A component that has to come before the pools cannot depend on them. If one of its layers asks for an address,
+    that layer's readiness is not waited for.
     """
-    first = _components_before(layers, pools)
+    before_pools = _components_before_pools(layers, pools)
     ordered = []
     for layer in layers:
         if layer.name == pools or pools in layer.needs:
             ordered.append(layer)
-        elif layer.component in first:
+        elif layer.component in before_pools:
             ordered.append(layer._replace(awaited=not _asks_for_address(layer)))
-        elif _may_need_address(layer):
+        elif _may_wait_for_address(layer):
             ordered.append(layer._replace(needs=(*layer.needs, pools), order_only=(pools,)))
         else:
             ordered.append(layer)
     return ordered
 
 
-def _components_before(layers: Sequence[Layer], pools: str) -> set[str]:
-    """The pools' own component, those that make nodes usable, and all that these wait for.
+def _components_before_pools(layers: Sequence[Layer], pools: str) -> set[str]:
+    """The component that holds the pools, the CNI and cloud controller components, and all that these depend on.
 
-    A component counts whole: an ExternalSecret beside the pools needs the operator's release, and its SecretStore too.
+    Dependencies are followed by component, not by layer: an ExternalSecret beside the pools needs the operator's
+    release, and also the SecretStore in the operator's config layer.
     """
     by_name = {layer.name: layer for layer in layers}
     needed: dict[str, set[str]] = {layer.component: set() for layer in layers}
@@ -65,7 +67,7 @@ def _makes_nodes_usable(layer: Layer) -> bool:
     return chart in _NODE_CHARTS or chart.endswith("cloud-controller-manager")
 
 
-def _may_need_address(layer: Layer) -> bool:
+def _may_wait_for_address(layer: Layer) -> bool:
     """A chart is never rendered here, so any release may hold a LoadBalancer Service."""
     return isinstance(layer.content, Release) or _asks_for_address(layer)
 

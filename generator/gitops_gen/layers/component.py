@@ -1,4 +1,4 @@
-"""One operator as its three layers. MetalLB and every other component come through here."""
+"""Turn a component into its CRD, release and config layers. MetalLB is a component like any other here."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,8 +8,8 @@ from gitops_gen.kube.crds import CRD_API_VERSION, CRD_KIND, Crd
 from gitops_gen.kube.resource import Manifest, Resource
 from gitops_gen.layers.model import CrdSet, Hold, Layer, Manifests, Patch, Release, Role
 
-# Namespaces that the cluster or a GitOps tool made, which are not ours to manage.
-_FOREIGN_NAMESPACES = ("default", "kube-system", "kube-public", "flux-system", "argocd")
+# The cluster or an engine creates these. A layer holds one only if it has to label it.
+_SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "flux-system", "argocd")
 
 
 class Component(NamedTuple):
@@ -28,13 +28,16 @@ class Component(NamedTuple):
 
 
 def chart_folder(repo: str, chart: str) -> str:
-    """OCI charts are usually cited with their own name at the end, which every target wants apart."""
+    """The repository URL, without the chart's name that OCI URLs often end in. Every target takes the two apart."""
     repo = repo.rstrip("/")
     return repo.removesuffix(f"/{chart}") if repo.startswith("oci://") and repo.count("/") > 3 else repo
 
 
 def crd_patch(name: str | None, body: dict[str, Any]) -> Patch:
-    """A merge patch on one CRD, or on all. With a target, Kustomize ignores the name in the body but demands one."""
+    """Build a merge patch for the named CRD, or for all CRDs if `name` is None.
+
+    Kustomize requires a name in the patch's body, although it ignores that name when the patch has a `target`.
+    """
     metadata = {"name": name or "all", **(body.get("metadata") or {})}
     rest = {key: value for key, value in body.items() if key != "metadata"}
     manifest = {"apiVersion": CRD_API_VERSION, "kind": CRD_KIND, "metadata": metadata, **rest}
@@ -43,14 +46,19 @@ def crd_patch(name: str | None, body: dict[str, Any]) -> Patch:
 
 
 def conversion_patches(crds: Iterable[Crd], service: dict[str, str] | None = None) -> tuple[Patch, ...]:
-    """Upstream's placeholder caBundle would overwrite the injected one on every apply (metallb/metallb#2571)."""
-    client = {"caBundle": None, **({"service": service} if service else {})}
+    """Patches that remove `caBundle` from each CRD's conversion webhook, and point the webhook at `service` if given.
+
+    Upstream's placeholder caBundle would overwrite the injected one on every apply (metallb/metallb#2571).
+    """
+    client: dict[str, Any] = {"caBundle": None}
+    if service:
+        client["service"] = service
     body = {"spec": {"conversion": {"webhook": {"clientConfig": client}}}}
     return tuple(crd_patch(crd.name, body) for crd in crds if crd.converts)
 
 
 def lower(components: Sequence[Component]) -> list[Layer]:
-    """Each component's layers, each of which needs the one before."""
+    """Build the layers of all components. Within a component, each layer depends on the one before it."""
     layers: list[Layer] = []
     external = _external_namespaces(components)
     taken = set(external)
@@ -64,11 +72,11 @@ def lower(components: Sequence[Component]) -> list[Layer]:
             "release": component.release,
             "config": component.config,
         }
-        layers += _chained(component, contents, creates_namespace=component.namespace not in external)
+        layers += _chained_layers(component, contents, creates_namespace=component.namespace not in external)
     return layers
 
 
-def _chained(
+def _chained_layers(
     component: Component, contents: Mapping[Role, Manifests | Release | None], creates_namespace: bool
 ) -> list[Layer]:
     layers: list[Layer] = []
@@ -91,14 +99,14 @@ def _chained(
 
 
 def _external_namespaces(components: Sequence[Component]) -> set[str]:
-    """A Namespace that one component leaves to someone else is not made for another, unless that one must label it."""
-    left = {component.namespace for component in components if not component.creates_namespace}
+    """The namespaces that no layer creates: a component leaves them to something else, and none has to label them."""
+    not_created = {component.namespace for component in components if not component.creates_namespace}
     labelled = {item.namespace for item in components if item.creates_namespace and item.namespace_labels}
-    return left - labelled
+    return not_created - labelled
 
 
 def _needs_namespace(component: Component) -> bool:
-    if component.namespace in _FOREIGN_NAMESPACES:
+    if component.namespace in _SYSTEM_NAMESPACES:
         return bool(component.namespace_labels)
     return bool(component.namespace)
 

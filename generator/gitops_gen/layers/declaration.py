@@ -19,33 +19,33 @@ class Declaration(ABC):
     name: str
 
     def check_objects(self, will_fetch: bool) -> Iterable[Diagnostic]:
-        """Runs before any download, so that a mistake is reported even when the network is down."""
+        """Check the component's objects before any download, so that mistakes are reported even when offline."""
         return ()
 
     def check_against_crds(self, sources: Sources) -> Iterable[Diagnostic]:
-        """The checks that `check_objects` had to put off."""
+        """Run the checks that `check_objects` skipped because they need the fetched CRDs."""
         return ()
 
     @abstractmethod
     def fetch(self, sources: Sources) -> Component:
-        """Its CRDs, release and configuration."""
+        """Fetch the CRDs, and return the component with its CRDs, release and configuration."""
 
     def external_groups(self) -> Sequence[str]:
-        """The API groups of its objects whose CRDs something outside the site installs."""
+        """The API groups that the component uses, and whose CRDs something outside the site installs."""
         return ()
 
     def has_rules_for(self, resource: Resource) -> bool:
-        """Whether it has checked this object itself, so that no other validation is needed."""
+        """Whether the component checks this object itself, so that the compiler need not validate it."""
         return False
 
     def check_values(self, patched: dict[str, Any] | None) -> Iterable[Diagnostic]:
-        """`patched` is its chart's values as they will be deployed, or None if the compile stopped before that."""
+        """Check the chart values. `patched` is the values after patching, or None if the compile stopped earlier."""
         return ()
 
     def extra_files(self, config_objects: Iterable[Manifest]) -> Mapping[str, bytes | Sequence[Manifest]]:
-        """Files for the output that no target deploys. `config_objects` is its config layer, after patching."""
+        """Output files that no engine applies. `config_objects` is the config layer, after patching."""
         return {}
 
     def checked_variables(self) -> Mapping[str, str]:
-        """The values of the ${VAR}s in its objects, as the checks took them."""
+        """The value that the checks used for each ${VAR} in the component's objects."""
         return {}

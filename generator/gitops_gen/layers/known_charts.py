@@ -9,7 +9,7 @@ from gitops_gen.yamlio.tree import dig
 
 
 def installed_groups(chart: str, repo: str, values: Any) -> set[str] | None:
-    """The API groups whose CRDs some version of the chart brings, or None if that is not known."""
+    """The API groups whose CRDs some version of the chart installs with these values. None if that is not known."""
     entry = find_chart(chart, repo)
     if entry is None or entry.get("open"):
         return None
@@ -21,18 +21,18 @@ def installed_groups(chart: str, repo: str, values: Any) -> set[str] | None:
 
 
 def toggle_for_templated_crds(chart: str, repo: str, values: Any) -> str | None:
-    """The value that is on and makes Helm own the chart's own CRDs, which the data lists first."""
+    """The path of the chart value that is on and renders the chart's CRDs as templates, so that Helm owns them."""
     entry = find_chart(chart, repo)
     if entry is None or not entry["crds"]:
         return None
-    crds = entry["crds"][0]
+    crds = entry["crds"][0]  # the chart's own CRDs are listed first
     if crds["from"] == "templates" and "when" in crds and _is_installed(crds, values):
         return str(crds["when"][0]["value"])
     return None
 
 
 def find_chart(chart: str, repo: str) -> dict[str, Any] | None:
-    """The entry for a chart, by any of its names. One that is known to have no CRDs has an empty list of them."""
+    """Look a chart up by its name or an alias. A chart that is known to have no CRDs has an empty `crds` list."""
     entry = _entries().get(chart)
     if entry and "urlContains" in entry and not any(word in repo for word in entry["urlContains"]):
         return None
@@ -59,7 +59,10 @@ def _is_installed(crds: dict[str, Any], values: Any) -> bool:
 
 
 def is_on(toggle: Mapping[str, Any], values: Any, complete: bool = True) -> bool | None:
-    """None if it is set to something other than a boolean, or may be set among values that are not `complete`."""
+    """Whether a boolean chart value is on, under its current name or an older one.
+
+    None if it is set to something other than a boolean, or is absent from values that are not `complete`.
+    """
     found = [dig(values, *spelling.split(".")) for spelling in (toggle["value"], *toggle.get("older", []))]
     stated = [value for value in found if value is not None]
     if any(value is True for value in stated):

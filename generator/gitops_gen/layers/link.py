@@ -54,7 +54,10 @@ class ExternalCrds(NamedTuple):
 def link(
     components: Sequence[Component], layers: Sequence[Layer], pools: str | None, external: ExternalCrds
 ) -> tuple[list[Layer], list[Diagnostic]]:
-    """The layers with all that they need, each after those. `pools` names the layer that provides addresses, if any."""
+    """Add each layer's dependencies, and sort the layers so that dependencies come first.
+
+    `pools` names the layer that provides LoadBalancer addresses, if there is one.
+    """
     diagnostics = list(_check_ownership(layers))
     if diagnostics:
         return list(layers), diagnostics
@@ -86,21 +89,29 @@ class _Linker:
         for layer in layers:
             self.by_component.setdefault(layer.component, []).append(layer)
         self.crds = CrdIndex(layers)
-        self.namespaces = {resource.name: layer for layer in layers if layer.retained for resource in layer.resources()}
+        self.namespace_layers: dict[str, Layer] = {}
+        for layer in layers:
+            if layer.retained:  # its only generated object is a Namespace
+                for resource in layer.resources():
+                    self.namespace_layers[resource.name] = layer
 
     def add_stated_needs(self, component: Component) -> Iterator[Diagnostic]:
+        """Make the component wait for the last layer of each component in its `needs`."""
         own = self.by_component.get(component.name, [])
         self.stated_needs[component.name] = [name for name, _ in component.needs]
-        # CRDs wait for nothing, so that they can all be applied before any release.
-        waiting = [layer for layer in own if not layer.retained][:1] or own
+        # A CRD layer waits only if the component has no other, so that CRDs can be applied before any release.
+        candidates = [layer for layer in own if not layer.retained] or own
         for name, span in component.needs:
             if name not in self.by_component:
                 hint = did_you_mean(name, self.by_component, f"the components are {listing(self.by_component)}")
                 yield UNKNOWN_NEED.at(span, name, f"there is no component `{name}`", hint)
-            elif waiting:
-                self.needs[waiting[0].name][self.by_component[name][-1].name] = None
+            elif candidates:
+                waiting = candidates[0]
+                needed = self.by_component[name][-1]
+                self.needs[waiting.name][needed.name] = None
 
     def add_inferred_needs(self, layer: Layer) -> Iterator[Diagnostic]:
+        """Make the layer wait for the layers that provide its namespaces and the CRDs of its objects."""
         if layer.retained:
             return
         uses: dict[tuple[str, str], Span | None] = {}
@@ -111,24 +122,25 @@ class _Linker:
             uses.setdefault((resource.group, resource.kind), resource.span)
             namespaces[resource.namespace] = None
         for namespace in namespaces:
-            if namespace in self.namespaces:
-                self._wait(layer, self.namespaces[namespace])
+            if namespace in self.namespace_layers:
+                self._add_dependency(layer, self.namespace_layers[namespace])
         for (group, kind), span in uses.items():
             if group not in _BUILT_IN_GROUPS:
-                yield from self._wait_for_kind(layer, group, kind, span)
+                yield from self._depend_on_crd(layer, group, kind, span)
 
-    def _wait_for_kind(self, layer: Layer, group: str, kind: str, span: Span | None) -> Iterator[Diagnostic]:
+    def _depend_on_crd(self, layer: Layer, group: str, kind: str, span: Span | None) -> Iterator[Diagnostic]:
         providers = self.crds.find(group, kind, [layer.component, *self.stated_needs[layer.component]])
         if providers.evidence != "seen" and group in self.external.groups:
             return
         yield from self._check_providers(layer, group, kind, span, providers)
         for provider in providers.layers:
-            self._wait(layer, provider)
-            # The operator's webhook must answer. Releases wait on a guess for CRDs only, or two would form a cycle.
+            self._add_dependency(layer, provider)
+            # Also wait for the operator, whose webhook must answer. A release does not wait for an operator that is
+            # only a guess, because two such releases would wait for each other.
             if layer.role == "config" or providers.evidence != "guessed":
                 for sibling in self.by_component[provider.component]:
                     if sibling.role == "release":
-                        self._wait(layer, sibling)
+                        self._add_dependency(layer, sibling)
 
     def _check_providers(
         self, layer: Layer, group: str, kind: str, span: Span | None, providers: Providers
@@ -148,7 +160,7 @@ class _Linker:
             hint = f"add a component with its CRDs; if something else installs them, list {group} under `externalCrds`"
             yield NO_CRD.at(span, subject, f"nothing here provides the CRD of {kind} ({group})", hint)
 
-    def _wait(self, layer: Layer, other: Layer) -> None:
+    def _add_dependency(self, layer: Layer, other: Layer) -> None:
         if other.component != layer.component:
             self.needs[layer.name][other.name] = None
 
@@ -163,12 +175,14 @@ class _Claim(NamedTuple):
 
 
 def _check_ownership(layers: Sequence[Layer]) -> Iterator[Diagnostic]:
-    # Generated objects cannot collide with each other, so most sites need not list them.
+    # Generated objects cannot collide with each other, so objects are compared only if the site has `resources`.
     has_copies = any(layer.copies for layer in layers)
     owners: dict[_Claim, tuple[Layer, Span | None]] = {}
     for layer in layers:
         for copy in layer.copies:
-            yield from (_unretained(item) for item in copy.resources if item.kind in (CRD_KIND, "Namespace"))
+            for resource in copy.resources:
+                if resource.kind in (CRD_KIND, "Namespace"):
+                    yield _unretained(resource)
         for claim, span in _claims(layer, with_objects=has_copies and not layer.retained):
             if claim in owners:
                 yield _claimed_twice(claim, layer, span, *owners[claim])

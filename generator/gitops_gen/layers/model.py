@@ -27,7 +27,7 @@ class Patch(NamedTuple):
 class CrdSet(NamedTuple):
     pin: Pin
     snapshot: Snapshot | None  # None: the cluster fetches the pin itself
-    crds: tuple[Crd, ...] | None  # None: referenced, so nobody has looked
+    crds: tuple[Crd, ...] | None  # None: not known, because the CRDs are referenced and were not fetched
     patches: tuple[Patch, ...] = ()
     builds_itself: bool | None = None  # whether the folder has a kustomization, if that is known without a fetch
     large: bool = True  # may exceed the 256 KiB that a client-side apply can record
@@ -36,7 +36,7 @@ class CrdSet(NamedTuple):
 
 
 class Copy(NamedTuple):
-    """A user's file, to be passed on byte for byte."""
+    """A file under `resources`, which is copied to the output byte for byte."""
 
     name: str
     content: bytes
@@ -62,23 +62,24 @@ class Manifests(NamedTuple):
 
     @property
     def digest(self) -> str:
-        """A short one, which changes whenever an object does."""
+        """A short digest, which changes whenever an object does."""
         generated = []
         for resources in self.files.values():
             generated.append([resource.data for resource in resources])
-        return sha256(b"".join([canonical(generated).encode(), *(copy.content for copy in self.copies)]))[:12]
+        copied = b"".join(copy.content for copy in self.copies)
+        return sha256(canonical(generated).encode() + copied)[:12]
 
 
 class Hold(NamedTuple):
-    """Two objects that, while both exist, make an operator keep the configuration that it has.
+    """Two objects that, while both exist, make an operator keep its current configuration.
 
-    A target creates them after the release and before it changes the config layer, and ends the hold once that layer
-    is applied and pruned. The whole change then takes effect at once.
+    The engine creates them after the release and before it changes the config layer. It ends the hold once that layer
+    is applied and pruned, so the whole change takes effect at once.
     """
 
     anchor: Manifest
     blocker: Manifest
-    lifted: Manifest  # the blocker in a form that holds nothing, for a target that cannot delete it
+    lifted: Manifest  # a version of the blocker that has no effect, for an engine that cannot delete it
 
 
 class Readiness(NamedTuple):
@@ -108,7 +109,7 @@ class Release(NamedTuple):
 
     @property
     def gated_values(self) -> dict[str, Any]:
-        """For a target that cannot patch the rendered chart."""
+        """The values with the webhook readiness check added, for an engine that cannot patch the rendered chart."""
         return merge(self.values, self.readiness.values) if self.readiness else self.values
 
 
@@ -124,7 +125,7 @@ class Layer(NamedTuple):
     awaited: bool = True  # false if it cannot become ready until a later layer is applied
     custom_name: str = ""  # from `layerNames`
     creates_namespace: bool = True  # false if the site leaves the Namespace to something else
-    hold: Hold | None = None  # around the component's config layer. Each of its layers has it
+    hold: Hold | None = None  # guards the component's config layer, but is set on all of its layers
 
     @property
     def name(self) -> str:
@@ -145,7 +146,7 @@ class Layer(NamedTuple):
 
     @property
     def retained(self) -> bool:
-        """Nothing in it may ever be deleted."""
+        """Whether the layer's objects must never be deleted."""
         return self.role == "crds"
 
     def resources(self) -> Iterator[Resource]:

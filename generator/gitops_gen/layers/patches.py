@@ -52,7 +52,7 @@ class Patcher:
         return resource
 
     def crd_set(self, crd_set: CrdSet) -> CrdSet:
-        """Upstream's files stay as they are, so the patches are handed on to Kustomize."""
+        """Add the matching patches to a CRD set. Kustomize applies them, so upstream's files stay unchanged."""
         names = [crd.name for crd in crd_set.crds or ()]
         if not names:  # CRDs that were not fetched may have any name
             names = [name or "all" for kind, name in self._by_target if kind == CRD_KIND]
@@ -90,17 +90,20 @@ class Patcher:
         self.patches.append(patch)
 
     def _match(self, manifest: Manifest) -> list[int]:
-        """The positions of the patches for one object, which are recorded as matched."""
+        """Return the positions of the patches for one object, and record those patches as matched."""
         if not self.patches:
             return []
         name = dig(manifest, "metadata", "name")
         if not name:  # a file such as kustomization.yaml is no object
             return []
-        kind, name = str(manifest.get("kind")), str(name)
+        kind = str(manifest.get("kind"))
+        name = str(name)
         self._names_by_kind.setdefault(kind, set()).add(name)
         namespace = dig(manifest, "metadata", "namespace")
+        for_this_name = self._by_target.get((kind, name), [])
+        for_whole_kind = self._by_target.get((kind, None), [])
         positions = []
-        for position in sorted(self._by_target.get((kind, name), []) + self._by_target.get((kind, None), [])):
+        for position in sorted(for_this_name + for_whole_kind):
             if self.patches[position].target.get("namespace", namespace) == namespace:
                 positions.append(position)
         self._matched.update(positions)

@@ -28,7 +28,7 @@ _RESERVED_NAME = re.compile(r"(kustomization|chart|values(\.schema)?|requirement
 def read_copies(
     site: Site, *key: PathStep, taken: frozenset[str] = frozenset()
 ) -> tuple[tuple[Copy, ...], list[Diagnostic]]:
-    """The files listed at `key`. `taken` holds the names of the layer's generated files."""
+    """Read and check the files listed at `key`. `taken` holds the names of the layer's generated files."""
     copies = []
     names = set(taken)
     diagnostics: list[Diagnostic] = []

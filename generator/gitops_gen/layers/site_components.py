@@ -47,7 +47,7 @@ def stated_needs(site: Site, *key: str) -> tuple[tuple[str, Span], ...]:
 
 
 def with_secret(crd_set: CrdSet, site: Site, *key: str) -> CrdSet:
-    """`key` is the setting that may name the Secret for the repository."""
+    """Give the CRD set the repository Secret that the setting at `key` names, if it names one."""
     return crd_set._replace(secret=site.get(*key, "name", default=""), secret_setting=dotted(key))
 
 
@@ -56,7 +56,7 @@ def layer_name(site: Site, component: str, role: Role) -> str:
 
 
 def custom_layer_names(site: Site, component: str) -> dict[str, str]:
-    """By role."""
+    """The component's `layerNames`, by role."""
     section = component_sections(site).get(component, ("components", component))
     return dict(site.get(*section, "layerNames", default={}))
 
@@ -104,12 +104,14 @@ def _bad_placeholders(entry: dict[str, Any]) -> Iterator[_Problem]:
 
 
 def _check_chart_crds(site: Site, name: str) -> Iterator[Diagnostic]:
-    """Every target skips a chart's crds/ folder, so only CRDs among its templates matter."""
+    """Report values that make the chart install CRDs from its templates. Every target skips its crds/ folder."""
     key = ("components", name, "values")
     chart = site.get("components", name, "chart")
     toggles = [toggle for toggle in _CRD_TOGGLES if site.get(*key, *toggle.split(".")) is True]
-    if not toggles and (default_on := toggle_for_templated_crds(chart["name"], chart["repo"], site.get(*key))):
-        toggles = [default_on]
+    if not toggles:
+        on_by_default = toggle_for_templated_crds(chart["name"], chart["repo"], site.get(*key))
+        if on_by_default:
+            toggles = [on_by_default]
     for toggle in toggles:
         message = f"the chart of {name} would install the CRDs that its CRD layer holds"
         hint = f"set `{toggle}: false` under `values`"
@@ -117,7 +119,7 @@ def _check_chart_crds(site: Site, name: str) -> Iterator[Diagnostic]:
 
 
 def component(site: Site, name: str, copies: tuple[Copy, ...], fetch: Fetch) -> Component:
-    """A component that has passed `check_component`."""
+    """Build the named component, and fetch its CRDs. It must have passed `check_component`."""
     key = ("components", name)
     has_chart = bool(site.get(*key, "chart"))
     namespace = site.get(*key, "namespace", default=name if has_chart else "")
