@@ -161,5 +161,5 @@ def _positions(bits: int) -> Iterator[int]:
 
 
 def _as_key(bits: int) -> bytes:
-    """Python hashes an integer modulo 2**61 - 1, so similar sets would collide. Their bytes do not."""
+    """The bits as a hash key. Python hashes an integer modulo 2**61 - 1, so similar sets would collide."""
     return bits.to_bytes((bits.bit_length() + 7) // 8)

@@ -25,7 +25,7 @@ class NotCrds(Exception):
 
 
 class Crd(NamedTuple):
-    """What ordering and patching need to know of a CRD. The lock keeps it, which saves parsing megabytes."""
+    """The facts about a CRD that ordering and patching need. The lock stores them, to avoid parsing megabytes."""
 
     name: str
     kind: str
@@ -47,8 +47,10 @@ def summarise(definition: Manifest) -> Crd:
 
 
 def entries(files: Mapping[str, bytes]) -> tuple[str, ...]:
-    """What a kustomization must list to get all the files: the folder, if it builds itself, or each file."""
-    return (".",) if any(name in files for name in KUSTOMIZATION_FILES) else tuple(sorted(files))
+    """The `resources` entries that include all the files: the folder if it has a kustomization, or else each file."""
+    if _kustomization_in(".", files):
+        return (".",)
+    return tuple(sorted(files))
 
 
 def build(files: Mapping[str, bytes]) -> list[Manifest]:
@@ -80,8 +82,11 @@ def _add(files: Mapping[str, bytes], path: str, found: dict[str, Manifest], dept
 
 
 def _kustomization_in(folder: str, files: Mapping[str, bytes]) -> str | None:
-    candidates = [_join(folder, name) for name in KUSTOMIZATION_FILES]
-    return next((name for name in candidates if name in files), None)
+    for name in KUSTOMIZATION_FILES:
+        path = _join(folder, name)
+        if path in files:
+            return path
+    return None
 
 
 def _add_file(content: bytes, path: str, found: dict[str, Manifest]) -> None:
@@ -114,7 +119,7 @@ def _check_definition(resource: Resource, path: str) -> None:
 
 
 def _check_not_templates(definitions: list[Manifest]) -> None:
-    """A Helm template can be valid YAML. The schemas are not searched, as their descriptions may quote templates."""
+    """Reject a Helm template that parses as YAML. Schemas are skipped, as their descriptions may quote templates."""
     for definition in definitions:
         outside_schemas = merge(definition, {"spec": {"versions": None}})
         for path, value in scalars(outside_schemas):

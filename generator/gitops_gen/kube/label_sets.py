@@ -36,14 +36,14 @@ class LabelSet(NamedTuple):
         return label_set(remaining)
 
     def ignoring(self, is_ignored: Callable[[str], bool]) -> "LabelSet":
-        """The set that results if the labels with these keys may have any value."""
+        """Drop the conditions on the label keys that `is_ignored` accepts, so those labels may have any value."""
         selectors = []
         for selector in self.selectors:
             selectors.append(tuple(condition for condition in selector if not is_ignored(condition.key)))
         return label_set(selectors)
 
     def given(self, labels: Mapping[str, str], is_given: Callable[[str], bool]) -> "LabelSet":
-        """The selectors that an object can match, if `labels` holds all of its labels with these keys."""
+        """Keep the selectors that agree with `labels` on the label keys that `is_given` accepts."""
         possible = []
         for selector in self.selectors:
             known = [condition for condition in selector if is_given(condition.key)]
@@ -57,7 +57,7 @@ NONE = LabelSet(())
 
 
 def label_set(selectors: Iterable[Selector]) -> LabelSet:
-    """Selectors that differ only in the values of one label are joined, so 1,000 hostnames take one selector."""
+    """Build a LabelSet. Selectors that differ only in one label's values are merged, so 1,000 hostnames take one."""
     negative_only: dict[Selector, None] = {}
     values_by_group: dict[tuple[str, Selector], set[str | None]] = {}
     for selector in filter(is_satisfiable, selectors):
@@ -87,7 +87,10 @@ def _both(one: Selector, other: Selector) -> Selector:
 def _without_all(selector: Selector, others: Iterable[Selector]) -> list[Selector]:
     parts = [selector]
     for other in others:
-        parts = [smaller for part in parts for smaller in _without(part, other)]
+        remaining = []
+        for part in parts:
+            remaining += _without(part, other)
+        parts = remaining
         if not parts:
             break
         if len(parts) > _MAX_PARTS:
@@ -96,7 +99,10 @@ def _without_all(selector: Selector, others: Iterable[Selector]) -> list[Selecto
 
 
 def _without(selector: Selector, other: Selector) -> list[Selector]:
-    """To miss `other`, an object must fail its first condition, or pass that and fail the second, and so on."""
+    """Split `selector` into the parts that do not match `other`.
+
+    Such an object fails the first condition of `other`, or passes the first and fails the second, and so on.
+    """
     if not is_satisfiable(_both(selector, other)):
         return [selector]
     parts = []

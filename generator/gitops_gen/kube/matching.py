@@ -72,7 +72,7 @@ class SelectorIndex:
         self._requiring_any = flat_mapper(lambda position: self._all - self._accepting(keys[position], None))
 
     def matching(self, labels: Labels | None) -> BitSet:
-        """The objects that select these labels. If the labels are unknown, only an empty selector is sure to."""
+        """The objects that select these labels. Unknown labels (None) match only the empty selector."""
         if not self._selectors:
             return EMPTY
         if labels is None:
@@ -156,7 +156,7 @@ class SelectorIndex:
 
     @cached_property
     def _value_sets_by_rarest_value(self) -> dict[tuple[str, str | None], set[_Values]]:
-        """Storing each set of values under its rarest one leaves few candidates for a subset test."""
+        """Each condition's set of values, keyed by its rarest value, so that a subset test has few candidates."""
         by_rarest: dict[tuple[str, str | None], set[_Values]] = {}
         for selector in self._selectors:
             for condition in selector:

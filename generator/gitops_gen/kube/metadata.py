@@ -19,7 +19,7 @@ LABEL_VALUE_HINT = "use at most 63 letters, digits, `-`, `_` and `.`, with a let
 LABEL_KEY_HINT = f"{LABEL_VALUE_HINT}; a lower-case domain and `/` may come first"
 
 _STRING = {"type": "string"}
-TEXT_MAP = {"type": "object", "additionalProperties": _STRING}
+STRING_MAP = {"type": "object", "additionalProperties": _STRING}
 _SET_BY_SERVER = (
     "creationTimestamp",
     "deletionGracePeriodSeconds",
@@ -37,8 +37,8 @@ METADATA_SCHEMA: dict[str, Any] = {
     "properties": {
         "name": _STRING,
         "namespace": _STRING,
-        "labels": TEXT_MAP,
-        "annotations": TEXT_MAP,
+        "labels": STRING_MAP,
+        "annotations": STRING_MAP,
         "generateName": _STRING,
         "finalizers": {"type": "array", "items": _STRING},
         "ownerReferences": {"type": "array", "items": {"type": "object"}},
@@ -65,12 +65,12 @@ def is_label_value(text: str) -> bool:
 
 
 def check_metadata(resource: Resource) -> Iterator[Diagnostic]:
-    """The errors that METADATA_SCHEMA cannot express. Values of the wrong type are left to it."""
+    """Report the errors that METADATA_SCHEMA cannot express. The schema reports values of the wrong type."""
     metadata = resource.data.get("metadata")
     if isinstance(metadata, dict):
         yield from _check_names(resource, metadata)
-        yield from _check_labels(resource, _entries(metadata.get("labels")))
-        yield from _check_annotations(resource, _entries(metadata.get("annotations")))
+        yield from _check_labels(resource, _checkable_entries(metadata.get("labels")))
+        yield from _check_annotations(resource, _checkable_entries(metadata.get("annotations")))
 
 
 def _check_names(resource: Resource, metadata: dict[str, Any]) -> Iterator[Diagnostic]:
@@ -105,13 +105,13 @@ def _invalid(resource: Resource, message: str, hint: str, *path: str, key: bool 
     return INVALID_METADATA.at(resource.at("metadata", *path, key=key), resource.name, message, hint)
 
 
-def _entries(mapping: Any) -> dict[str, str]:
+def _checkable_entries(mapping: Any) -> dict[str, str]:
     """The labels or annotations that can be checked. A value that is not a string is taken to be empty."""
     if not isinstance(mapping, dict):
         return {}
     entries = {}
     for key, value in mapping.items():
-        if "${" not in key:  # which Flux has yet to substitute
+        if "${" not in key:  # a key with a Flux variable cannot be checked
             entries[key] = value if isinstance(value, str) else ""
     return entries
 

@@ -32,7 +32,10 @@ _IGNORE_CASE_FLAG = re.compile(r"\^?\(\?i\)")
 
 
 def to_json_schema(source: Any, structural: bool = True) -> JsonSchema:
-    """`structural` is false inside allOf, anyOf, oneOf and not, which constrain values but allow unknown fields."""
+    """Translate an OpenAPI schema.
+
+    `structural` is false inside allOf, anyOf, oneOf and not, which constrain values but allow unknown fields.
+    """
     if not isinstance(source, dict):
         return {}
     schema = _size_rules(source) | _type_rules(source) | _number_rules(source) | _pattern_rules(source)
@@ -46,7 +49,12 @@ def to_json_schema(source: Any, structural: bool = True) -> JsonSchema:
 
 
 def _size_rules(source: JsonSchema) -> JsonSchema:
-    return {key: source[key] for key in _SIZE_LIMITS if type(source.get(key)) is int and source[key] >= 0}
+    schema = {}
+    for keyword in _SIZE_LIMITS:
+        limit = source.get(keyword)
+        if type(limit) is int and limit >= 0:
+            schema[keyword] = limit
+    return schema
 
 
 def _type_rules(source: JsonSchema) -> JsonSchema:
@@ -83,9 +91,10 @@ def _is_number(value: Any) -> bool:
 
 
 def _pattern_rules(source: JsonSchema) -> JsonSchema:
-    if isinstance(source.get("pattern"), str) and (pattern := _translate_pattern(source["pattern"])):
-        return {"pattern": pattern}
-    return {}
+    if not isinstance(source.get("pattern"), str):
+        return {}
+    pattern = _translate_pattern(source["pattern"])
+    return {"pattern": pattern} if pattern else {}
 
 
 def _field_rules(source: JsonSchema, structural: bool) -> JsonSchema:
@@ -102,7 +111,7 @@ def _field_rules(source: JsonSchema, structural: bool) -> JsonSchema:
 
 
 def _required_fields(source: JsonSchema) -> list[str]:
-    """Without those that have a default, which the API server fills in before it validates."""
+    """The required fields, except those with a default, which the API server fills in before it validates."""
     if not isinstance(source.get("required"), list):
         return []
     names = dict.fromkeys(name for name in source["required"] if isinstance(name, str))
@@ -131,7 +140,7 @@ def _branch_rules(source: JsonSchema) -> JsonSchema:
 
 @lru_cache(maxsize=1024)
 def _translate_pattern(re2: str) -> str | None:
-    """None for the rare pattern that the validator cannot take, which then goes unchecked."""
+    """Translate a Go pattern to ECMAScript. Return None if the validator cannot compile it; it is then not checked."""
     pattern = _RE2_TOKEN.sub(lambda match: _RE2_TO_ECMASCRIPT.get(match[0], match[0]), re2)
     if _IGNORE_CASE_FLAG.match(pattern):
         pattern = f"(?i:{pattern.replace('(?i)', '', 1)})"

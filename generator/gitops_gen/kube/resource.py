@@ -25,7 +25,7 @@ def is_encrypted(value: object) -> bool:
 
 
 def is_settled(tree: Any) -> bool:
-    """Whether no part of it is UNKNOWN."""
+    """Whether no value in the tree is UNKNOWN."""
     return all(value is not UNKNOWN for _, value in scalars(tree))
 
 

@@ -29,7 +29,7 @@ _MAX_VALUES_EXPLAINED = 200_000  # a site of 30,000 objects has about 150,000
 # These keywords look at everything inside a value, so they cannot be decided if a part of it is UNKNOWN.
 _WHOLE_VALUE_KEYWORDS = ("anyOf", "oneOf", "not", "enum", "uniqueItems")
 
-# The path of an invalid value, and its diagnostic. There is none if another diagnostic already covers the value.
+# The path of an invalid value, and its diagnostic, or None if another diagnostic already covers the value.
 _InvalidValue = tuple[KeyPath, Diagnostic | None]
 
 
@@ -72,7 +72,7 @@ class Schema:
         return checked, list(diagnostics.values())
 
     def errors_by_path(self, tree: Any, subject: str, span: Span | None) -> tuple[Any, dict[KeyPath, Diagnostic]]:
-        """As `check`, with each diagnostic under the path of its value. A value gets only one."""
+        """Like `check`, but key the diagnostics by the path of the invalid value. Each value gets at most one."""
         if self.accepts(tree):
             return tree, {}
         if _count_values(tree) > _MAX_VALUES_EXPLAINED:
@@ -88,7 +88,7 @@ class Schema:
         return replaced(tree, invalid_paths), diagnostics
 
     def _reject_at_first_error(self, tree: Any, subject: str, span: Span | None) -> None:
-        """The validator builds all of its errors at once, and a huge tree may have more than fit in memory."""
+        """Raise Refused with only the first error. A huge tree may have more errors than fit in memory."""
         try:
             self._validator.validate(tree)
         except jsonschema_rs.ValidationError as error:
@@ -132,7 +132,7 @@ def _parent_paths(paths: set[KeyPath]) -> set[KeyPath]:
 
 
 def _path_in(tree: Any, steps: list[str | int]) -> KeyPath:
-    """The validator's path as ours. It may give a key such as "100" as a number."""
+    """Convert the validator's path to a KeyPath. The validator may give a map key such as "100" as a number."""
     path: KeyPath = ()
     for step in steps:
         in_map = isinstance(dig(tree, *path), dict)

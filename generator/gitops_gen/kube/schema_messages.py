@@ -19,7 +19,7 @@ _TYPE_WORDS = {
     "boolean": "true or false",
     "null": "empty",
 }
-# Each takes the keyword's value.
+# What each schema keyword expects. `{}` stands for the keyword's value.
 _KEYWORD_WORDS = {
     "pattern": "a string that matches {}",
     "minLength": "a string whose length is at least {}",
@@ -130,7 +130,9 @@ def _describe_type(value: Any) -> str:
 def _common_mistake_hint(value: Any, types: list[str]) -> str | None:
     if value is None:
         hint = "give it a value, or remove it"
-        return hint + "; `{}` is a map with no settings" if "object" in types else hint
+        if "object" in types:
+            hint += "; `{}` is a map with no settings"
+        return hint
     if isinstance(value, list) and "object" in types:
         return "write each entry as `NAME: ...`, with no dash"
     if isinstance(value, str):

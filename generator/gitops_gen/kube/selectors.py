@@ -47,7 +47,7 @@ class SelectorError(NamedTuple):
 
 
 def parse_selector(written: Any) -> Selector | None:
-    """From a selector that has passed the schema. None if it is invalid, or if part of it is UNKNOWN."""
+    """Parse a selector that has passed the schema. Return None if it is invalid, or if part of it is UNKNOWN."""
     if not is_settled(written) or any(selector_errors(written)):
         return None
     conditions = []
@@ -62,7 +62,7 @@ def parse_selector(written: Any) -> Selector | None:
 
 
 def parse_selectors(written: Any) -> tuple[Selector, ...] | None:
-    """A list of selectors, which may be absent. None if any is invalid or UNKNOWN."""
+    """Parse a list of selectors, which may be absent. Return None if any of them is invalid or UNKNOWN."""
     if written is UNKNOWN:
         return None
     selectors = []
@@ -104,7 +104,8 @@ def selector_errors(written: Any) -> Iterator[SelectorError]:
 
 
 def _expression_errors(expression: dict[str, Any], path: KeyPath) -> Iterator[SelectorError]:
-    operator, values = expression.get("operator", UNKNOWN), expression.get("values", [])
+    operator = expression.get("operator", UNKNOWN)
+    values = expression.get("values", [])
     yield from _key_errors(expression.get("key"), (*path, "key"), is_key=False)
     if operator is not UNKNOWN and operator not in _OPERATORS:
         hint = did_you_mean(operator, _OPERATORS, f"use {listing(_OPERATORS, 'or')}")

@@ -12,10 +12,10 @@ class Substitution(NamedTuple):
     active: bool  # Flux will rewrite the release and config layers
     has_dollars: bool
     variables: Variables
-    complete: bool  # a variables file is named
+    complete: bool  # the site has a variables file, so a variable that it lacks is not set
 
     def resolve(self, resources: Sequence[Resource]) -> tuple[list[Resource], list[Diagnostic]]:
-        """The objects as the cluster will get them."""
+        """Substitute the variables in the objects. Diagnostics are returned only if Flux's substitution is on."""
         if not self.has_dollars:
             return list(resources), []
         resolved = []
@@ -28,7 +28,7 @@ class Substitution(NamedTuple):
         return resolved, diagnostics
 
     def public_values(self, resources: Sequence[Resource]) -> dict[str, str]:
-        """The known values that these objects use outside secret fields."""
+        """The known values of the variables that these objects use, except any that a secret field uses."""
         if not self.variables:
             return {}
         public: set[str] = set()
@@ -37,6 +37,11 @@ class Substitution(NamedTuple):
             for path, name in variables_in(resource.data):
                 if is_secret_path(path):
                     secret.add(name)
-                elif "annotations" not in path:  # no check reads one, and it may be a URL with a password
+                elif "annotations" not in path:  # no check reads annotations, and one may hold a password
                     public.add(name)
-        return {name: value for name in sorted(public - secret) if (value := self.variables.get(name)) is not None}
+        values = {}
+        for name in sorted(public - secret):
+            value = self.variables.get(name)
+            if value is not None:
+                values[name] = value
+        return values

@@ -23,7 +23,7 @@ def check_custom_resource(resource: Resource, definition: Manifest) -> list[Diag
 
 
 def admit_by_definition(resource: Resource, definition: Manifest) -> tuple[Resource, list[Diagnostic]]:
-    """As `admit`, with the schema that a CustomResourceDefinition gives for the resource's version."""
+    """Like `admit`, with the schema that a CustomResourceDefinition gives for the resource's version."""
     schemas = _served_schemas(definition)
     if resource.api_version in schemas:
         return admit(resource, _compile(_ByIdentity(schemas[resource.api_version])))
@@ -34,7 +34,7 @@ def admit_by_definition(resource: Resource, definition: Manifest) -> tuple[Resou
 
 
 def admit(resource: Resource, schema: Schema) -> tuple[Resource, list[Diagnostic]]:
-    """The resource as it would be stored, with UNKNOWN for each invalid or encrypted value, and the diagnostics."""
+    """Validate a resource. Return it as it would be stored, with UNKNOWN for each invalid or encrypted value."""
     data = resource.data
     if "sops" in data:
         data = _with_encrypted_values_unknown(data)
@@ -55,7 +55,7 @@ def not_served(resource: Resource, served: list[str]) -> Diagnostic:
 
 
 def object_schema(body: JsonSchema) -> Schema:
-    """The schema of a whole object, given that of its own fields, such as `spec`."""
+    """The schema of a whole object: `body`, which describes fields such as `spec`, plus the standard fields."""
     fields = body.get("properties", {}) | _STANDARD_FIELDS
     own_required = [name for name in body.get("required", ()) if name not in ("metadata", "status")]
     return Schema({**body, "properties": fields, "required": ["metadata", *own_required]})
@@ -84,7 +84,7 @@ def _with_encrypted_values_unknown(data: Manifest) -> Any:
 
 
 def _without_nulls(value: Any, schema: Any) -> Any:
-    """The API server drops a null field that the schema knows. It rejects an unknown field even when it is null."""
+    """Drop the null fields that the schema knows, as the API server does. It rejects an unknown field even if null."""
     if isinstance(value, list) and "items" in schema:
         items = Seq()
         for index, item in enumerate(value):

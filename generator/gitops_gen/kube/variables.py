@@ -26,8 +26,8 @@ BREAKS_YAML = Code("variable-breaks-yaml", "error", "Flux substitutes into YAML 
 _BODY = r"\{(?P<name>#?[A-Za-z_]\w*)(?P<rest>(?:[:=/^,#%](?:[^{}]|\{[^{}]*\})*)?)\}"
 _TOKEN = re.compile(rf"\$(?P<escaped>\$)?{_BODY}|\$", re.ASCII)
 _DEFAULT = re.compile(r"(?::=|:-|=)([^$]*)")
-# Flux writes the object out again first, and quotes only what must be quoted.
-_WRITTEN_QUOTED = re.compile(r"^[\s!&*#{}\[\],|>%@`\"']|^[-?:]\s|:\s|\s#|[\s:]$|\n")
+# Flux serialises an object before it substitutes. This matches the strings that it has to quote.
+_NEEDS_QUOTES = re.compile(r"^[\s!&*#{}\[\],|>%@`\"']|^[-?:]\s|:\s|\s#|[\s:]$|\n")
 
 Variables = Mapping[str, str | None]  # None: declared, with a value that is secret or encrypted
 
@@ -43,12 +43,12 @@ def has_variables(text: str) -> bool:
 
 
 def is_only_variables(text: str) -> bool:
-    """Such a value gives nothing away. A default, or text around a variable, could be the password itself."""
+    """Whether the text is only plain variables. A default, or text around a variable, could be a secret."""
     return bool(re.fullmatch(r"(\$\{[A-Za-z_]\w*\})+\n?", text))
 
 
 def variables_in(tree: Any) -> Iterator[tuple[KeyPath, str]]:
-    """Each use of a variable: where, and its name."""
+    """Yield the path and the name of each variable in the tree."""
     for path, value in scalars(tree):
         if isinstance(value, str):
             for match in _variables(value):
@@ -60,7 +60,7 @@ def is_secret_path(path: KeyPath) -> bool:
 
 
 def resolve(resource: Resource, variables: Variables, complete: bool = False) -> tuple[Resource, list[Diagnostic]]:
-    """The object as the cluster will get it, with UNKNOWN where we cannot tell.
+    """Substitute the variables in an object as Flux would. A value whose result is not known becomes UNKNOWN.
 
     `complete` says that no variable exists beyond those given.
     """
@@ -86,8 +86,9 @@ def _resolve_string(
     values = {}
     diagnostics = []
     for match in _variables(template):
-        values[match[0]] = _value(match, variables, complete)
-        if values[match[0]] is None:
+        value = _value(match, variables, complete)
+        values[match[0]] = value
+        if value is None:
             diagnostics.append(_unknown_variable(match["name"].lstrip("#"), span, variables, complete))
     if diagnostics:
         return UNKNOWN, diagnostics
@@ -108,12 +109,12 @@ def _unknown_variable(name: str, span: Span | None, variables: Variables, comple
 
 def for_substitution(tree: Any) -> Any:
     """Double each literal dollar that Flux would otherwise read as the start of a variable or an escape."""
-    return _rewritten(tree, _escaped)
+    return _replace_tokens(tree, _escaped)
 
 
 def as_text(tree: Any) -> Any:
     """Turn `$${NAME}` back into `${NAME}`, for files that nothing substitutes."""
-    return _rewritten(tree, _unescaped)
+    return _replace_tokens(tree, _unescaped)
 
 
 def _value(match: re.Match[str], variables: Variables, complete: bool) -> str | None:
@@ -130,7 +131,7 @@ def _value(match: re.Match[str], variables: Variables, complete: bool) -> str | 
 
 
 def _substituted(template: str, values: Mapping[str, str | None]) -> Any:
-    """Unless Flux quotes the string, the result is parsed again, and may become a number or a list."""
+    """Substitute the values. Unless Flux quotes the string, the result is parsed as YAML, so its type may change."""
 
     def replacement(match: re.Match[str]) -> str:
         if match[0] in values:
@@ -138,7 +139,7 @@ def _substituted(template: str, values: Mapping[str, str | None]) -> Any:
         return _unescaped(match)
 
     text = _TOKEN.sub(replacement, template)
-    if _WRITTEN_QUOTED.search(template):
+    if _NEEDS_QUOTES.search(template):
         return text
     return dig(parse_bytes(f"value: {text}".encode(), ""), 0, "value")
 
@@ -154,9 +155,11 @@ def _unescaped(match: re.Match[str]) -> str:
     return match[0].removeprefix("$") if match["escaped"] else match[0]
 
 
-def _rewritten(tree: Any, token: Callable[[re.Match[str]], str]) -> Any:
+def _replace_tokens(tree: Any, replace: Callable[[re.Match[str]], str]) -> Any:
     if isinstance(tree, dict):
-        return {_rewritten(key, token): _rewritten(value, token) for key, value in tree.items()}
+        return {_replace_tokens(key, replace): _replace_tokens(value, replace) for key, value in tree.items()}
     if isinstance(tree, list):
-        return [_rewritten(item, token) for item in tree]
-    return _TOKEN.sub(token, tree) if isinstance(tree, str) and "$" in tree else tree
+        return [_replace_tokens(item, replace) for item in tree]
+    if isinstance(tree, str) and "$" in tree:
+        return _TOKEN.sub(replace, tree)
+    return tree

@@ -48,7 +48,10 @@ _Admission = tuple[Resource | None, list[Diagnostic]]
 
 
 def is_metallb(resource: Resource) -> bool:
-    """The group matters, as Calico has a BGPPeer too. But a mistyped or missing `apiVersion` must not hide ours."""
+    """Whether the resource is in MetalLB's API group, or has one of its kinds and a mistyped or missing `apiVersion`.
+
+    The kind alone is not enough, as Calico has a BGPPeer too.
+    """
     if resource.group == GROUP:
         return resource.kind != _OPERATOR_KIND
     if resource.kind not in _SERVED:
@@ -64,7 +67,7 @@ def unreadable(kind: str) -> Resource:
 
 
 def admit_all(configuration: Configuration) -> tuple[list[Resource], list[Diagnostic]]:
-    """The objects that configure MetalLB, in which every value now has its proper type or is UNKNOWN."""
+    """Validate the objects that configure MetalLB. In the result, every value has its proper type or is UNKNOWN."""
     crds = _fetched_crds(configuration)
     admitted: list[Resource] = []
     diagnostics: list[Diagnostic] = []
@@ -110,7 +113,7 @@ def _admit_by_built_in_schema(resource: Resource, version: Version) -> _Admissio
     schema = _schema(kind, version, is_old_peer=is_old_peer)
     checked, diagnostics = admit(resource, schema)
     if diagnostics and not is_known(version):
-        diagnostics = _allow_for_new_fields(diagnostics, resource, schema, version)
+        diagnostics = _unknown_fields_as_hazards(diagnostics, resource, schema, version)
 
     if resource.api_version not in _SERVED[kind] and resource.data.get("apiVersion") is not UNKNOWN:
         preferred = _SERVED[kind][0]
@@ -122,10 +125,10 @@ def _admit_by_built_in_schema(resource: Resource, version: Version) -> _Admissio
     return checked, diagnostics
 
 
-def _allow_for_new_fields(
+def _unknown_fields_as_hazards(
     diagnostics: list[Diagnostic], resource: Resource, schema: Schema, version: Version
 ) -> list[Diagnostic]:
-    """A later release may add fields to `spec`, so an unknown field there is a hazard and not an error."""
+    """Lower each unknown field in `spec` from an error to a hazard, as a later release may have added it."""
     _, outside_spec = admit(with_unknown_spec(resource), schema)
     result = []
     for diagnostic in diagnostics:
@@ -152,7 +155,7 @@ def _reject_address_pool(resource: Resource, version: Version) -> _Admission:
 
 def _reject_other_kind(resource: Resource, version: Version, has_crds: bool) -> _Admission:
     kind = resource.kind
-    if not kind or kind in crd_kinds(LATEST).values():  # MetalLB writes these itself
+    if not kind or kind in crd_kinds(LATEST).values():  # a status kind, which MetalLB writes itself
         return None, []
     intended = closest(kind, API_VERSIONS)
     hint = f"did you mean `{intended}`?" if intended else f"the kinds are {listing(API_VERSIONS)}"

@@ -1,8 +1,8 @@
 """`metallb.atomic`: make a change of the configuration take effect all at once.
 
 The controller and the speakers keep their last valid configuration while the current one is invalid. So two Community
-objects that define the same alias hold back every change, until one of them goes. The webhook would deny the second
-of them, and the overlapping pools on the way, so the release turns it off.
+objects that define the same alias hold back every change, until one of them is removed. The webhook would deny the
+second Community, and any pools that overlap during the change, so the release turns the webhook off.
 """
 
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ def check_setting(site: Site) -> Iterator[Diagnostic]:
 
 
 def check_webhook_is_off(values: dict[str, Any], span: Span | None) -> Iterator[Diagnostic]:
-    """`values` are the final ones, in which the site's own values and patches may have replaced ours."""
+    """Report a value or a patch that turns the webhook back on. `values` are the chart values after patching."""
     for section, settings in WEBHOOK_OFF.items():
         for key, wanted in settings.items():
             if dig(values, section, key) not in (wanted, UNKNOWN):

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from gitops_gen.assets import plain_file
-from gitops_gen.kube.metadata import TEXT_MAP
+from gitops_gen.kube.metadata import STRING_MAP
 from gitops_gen.kube.resource import Manifest
 from gitops_gen.metallb.from_site import METADATA_KEYS, SECTIONS
 from gitops_gen.metallb.releases import GROUP, LATEST, is_known
@@ -57,24 +57,24 @@ def _values_schema(version: Version) -> bytes:
         "checkCRDs": {"type": "boolean", "description": "Fail early on a cluster whose CRDs are not Established."},
     }
     for kind, (*parents, key) in SECTIONS.items():
-        entry = _portable(spec_schema(kind, version), is_known(version))
-        entry["properties"] |= dict.fromkeys(METADATA_KEYS, TEXT_MAP)
-        holder = (
-            properties.setdefault(parents[0], {**closed, "properties": {}})["properties"] if parents else properties
-        )
-        holder[key] = {"type": "object", "description": f"{kind} objects, by name.", "additionalProperties": entry}
+        entry = _standard_schema(spec_schema(kind, version), is_known(version))
+        entry["properties"] |= dict.fromkeys(METADATA_KEYS, STRING_MAP)
+        section = properties
+        for parent in parents:
+            section = section.setdefault(parent, {**closed, "properties": {}})["properties"]
+        section[key] = {"type": "object", "description": f"{kind} objects, by name.", "additionalProperties": entry}
     schema = {"$schema": "http://json-schema.org/draft-07/schema#", **closed, "properties": properties}
     return json.dumps(schema, indent=2).encode() + b"\n"
 
 
-def _portable(schema: dict[str, Any], closed: bool) -> dict[str, Any]:
-    """Without our own keywords and, for a release that may have more fields than we know, open to them."""
+def _standard_schema(schema: dict[str, Any], closed: bool) -> dict[str, Any]:
+    """Remove descriptions and `x-` keywords. Unless `closed`, also allow the fields that a newer release may add."""
     result = {key: value for key, value in schema.items() if not key.startswith("x-") and key != "description"}
     if not closed and result.get("additionalProperties") is False:
         del result["additionalProperties"]
     if "properties" in result:
-        result["properties"] = {name: _portable(field, closed) for name, field in result["properties"].items()}
+        result["properties"] = {name: _standard_schema(field, closed) for name, field in result["properties"].items()}
     for key in ("items", "additionalProperties"):
         if isinstance(result.get(key), dict):
-            result[key] = _portable(result[key], closed)
+            result[key] = _standard_schema(result[key], closed)
     return result

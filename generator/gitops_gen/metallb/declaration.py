@@ -33,12 +33,12 @@ _MISSING_OBJECT_CODES = (peers.BFD_UNDEFINED.name, communities.UNDEFINED.name)
 
 
 def is_declared(site: Site) -> bool:
-    """False for a site that has only `components`."""
+    """Whether the site has a `metallb` section. A site may have only `components`."""
     return site.data.get("metallb") is not None
 
 
 def check_not_needed(site: Site) -> Iterator[Diagnostic]:
-    """For a site without a `metallb` section."""
+    """Check that a site without a `metallb` section has components, and nothing that needs MetalLB."""
     hint = f"add `metallb: {{version: {LATEST}}}`, with `install: false` if something else installs MetalLB"
     sections = [path for path in SECTIONS.values() if site.get(*path)]
     if sections:
@@ -52,7 +52,7 @@ def check_not_needed(site: Site) -> Iterator[Diagnostic]:
 
 
 def empty_network() -> Network:
-    """What a site without MetalLB has."""
+    """The Network of a site without MetalLB."""
     return Network(Configuration((), LATEST, "native"))
 
 
@@ -62,7 +62,7 @@ def read_config_copies(site: Site) -> tuple[tuple[Copy, ...], list[Diagnostic]]:
 
 
 def check_no_metallb_objects(site: Site, copies: Iterable[Copy]) -> Iterator[Diagnostic]:
-    """`copies` are the files of the other components."""
+    """Reject MetalLB objects in `copies`, the `resources` of the other components, where no rule would check them."""
     hint = "list its file in the top-level `resources`"
     if not is_declared(site):
         hint += ", and add a `metallb` section, with `install: false` if something else installs MetalLB"
@@ -82,7 +82,7 @@ class MetalLB(Declaration):
     def __init__(
         self, site: Site, copies: tuple[Copy, ...], patcher: Patcher, substitution: Substitution, reapplied: bool
     ) -> None:
-        """`reapplied` says whether the target sends unchanged objects to the webhook too."""
+        """`reapplied` says whether the engine sends unchanged objects to the webhook too."""
         self._site = site
         self._copies = copies
         self.pools_layer = layers.pools_layer(site)
@@ -162,7 +162,7 @@ class MetalLB(Declaration):
             "backend": settings.backend,
             "namespace": settings.namespace,
         }
-        # Where the site installs MetalLB, the chart's values say this.
+        # If the site installs MetalLB, the chart's values already record this setting.
         if not settings.install and self._site.get("metallb", "announceFromControlPlane"):
             record["announceFromControlPlane"] = True
         return record
@@ -180,13 +180,13 @@ class MetalLB(Declaration):
         return bool(self._site.get("configChart", default=self._settings.install))
 
     def _needs_fetched_schema(self) -> bool:
-        """A release that is newer than the built-in schema is checked against the CRDs that the site deploys."""
+        """Whether the site installs a release that the built-in schema lacks, so its CRDs supply the schema."""
         return self._settings.install and not is_known(self._settings.version)
 
     def _run_rules(self) -> Iterator[Diagnostic]:
         network = self.network
         if nodes := node_objects(self._site):
-            # Only the rules see them. `self.network` holds what is deployed.
+            # The Node objects are only for the rules. `self.network` holds what is deployed.
             network = Network(network.configuration._replace(resources=[*network.configuration.resources, *nodes]))
         withdrawn = self._declared.withdrawn
         drained_pools = pools_of_withdrawn(network, withdrawn) if withdrawn else set()

@@ -1,4 +1,4 @@
-"""`drain: true` on a peer: the BGPPeer stays, so its session does, and no advertisement sends it routes."""
+"""`drain: true` on a peer: the BGPPeer and its session stay, but no advertisement sends it routes."""
 
 from collections.abc import Iterator, Sequence, Set
 from typing import Any
@@ -16,7 +16,10 @@ DRAIN_INCOMPLETE = Code(
 
 
 def without_drained_peers(resources: Sequence[Resource], drained: Set[str]) -> tuple[list[Resource], list[Resource]]:
-    """Each BGPAdvertisement names only the peers that are in service. Those left with none are returned apart."""
+    """Remove the drained peers from each BGPAdvertisement.
+
+    Return the resources to deploy, and the advertisements that are withdrawn because they have no peer left.
+    """
     every_peer = [resource.name for resource in resources if resource.kind == "BGPPeer"]
     kept = []
     withdrawn = []
@@ -39,7 +42,7 @@ def without_drained_peers(resources: Sequence[Resource], drained: Set[str]) -> t
 
 
 def check_drained_peers(network: Network, drained: Set[str]) -> Iterator[Diagnostic]:
-    """Patches and copied files come after the drain, and can undo it."""
+    """Report an advertisement that still reaches a drained peer. Patches and `resources` can undo a drain."""
     for advertisement in network.bgp_advertisements:
         named = advertisement.spec.get("peers")
         if named is UNKNOWN:
@@ -66,6 +69,7 @@ def pools_of_withdrawn(network: Network, withdrawn: Sequence[Resource]) -> set[s
 
 
 def with_drain_as_cause(not_advertised: Diagnostic) -> Diagnostic:
+    """Reword a `pool-not-advertised` hazard to say that all of the pool's peers are drained."""
     message = f"every peer of pool `{not_advertised.subject}` has `drain: true`, so its Services would be unreachable"
     return not_advertised._replace(message=message, hint="drain one router at a time")
 

@@ -23,7 +23,7 @@ _MAX_DECIMALS = 18
 
 
 def parse_duration(text: str) -> int | None:
-    """None if Go's time.ParseDuration would reject the string."""
+    """Parse a duration into nanoseconds. Return None if Go's time.ParseDuration would reject it."""
     if not _DURATION.fullmatch(text):
         return None
     total = 0
@@ -39,6 +39,6 @@ def parse_duration(text: str) -> int | None:
     return total if -(2**63) <= total < 2**63 else None
 
 
-def truncated(duration: int, unit: int) -> int:
-    """Division toward zero, as in Go."""
+def divide_toward_zero(duration: int, unit: int) -> int:
+    """Integer division as in Go. Python's `//` rounds down."""
     return duration // unit if duration >= 0 else -(-duration // unit)

@@ -155,7 +155,10 @@ class _Expansion:
         return fields
 
     def _remove_misspelt_shorthands(self, kind: str, name: str, fields: Map) -> None:
-        """They are reported here, because the later checks know only MetalLB's fields, and could not suggest ours."""
+        """Report and remove misspellings of the site's own keys, such as `advertise`.
+
+        The schema check knows only MetalLB's fields, so it could not suggest the right name.
+        """
         site_keys = (*METADATA_KEYS, *_SHORTHANDS.get(kind, ()))
         known_keys = [*spec_schema(kind)["properties"], *site_keys]
         unknown_keys = [key for key in fields if key not in known_keys]
@@ -183,7 +186,7 @@ class _Expansion:
                 self._add_object(ADVERTISEMENTS[protocol], pool, fields, place)
 
     def _add_object(self, kind: str, name: str, fields: Any, place: Place | None) -> None:
-        """Labels and annotations move from `fields` to the metadata, and the rest is the spec."""
+        """Add an object. Labels and annotations move from `fields` to the metadata, and the rest is the spec."""
         metadata = Map()
         metadata.put("name", name, on_key(place))
         metadata["namespace"] = self.namespace
@@ -202,7 +205,7 @@ class _Expansion:
 
 
 def _without_nulls(entry: dict[str, Any]) -> Map:
-    """A copy, which may be changed."""
+    """A copy of the entry without its null fields, which the caller may change."""
     fields: Map = merge({}, entry)
     return fields
 

@@ -33,12 +33,12 @@ class Address(NamedTuple):
 
     @property
     def as_16_bytes(self) -> int:
-        """MetalLB compares the ends of a range in this form."""
+        """The address in Go's 16-byte form, in which MetalLB compares the ends of a range."""
         return self.value | _IPV4_MAPPED if self.family == 4 else self.value
 
 
 class Range(NamedTuple):
-    """Both ends are included. Ranges sort by family, then by start."""
+    """A range of addresses that includes both ends. Ranges sort by family, then by start."""
 
     family: int  # 4 or 6
     first: int
@@ -64,7 +64,7 @@ class Range(NamedTuple):
 
     @property
     def shortest_prefix(self) -> int:
-        """The prefix length of the largest aligned block inside."""
+        """The prefix length of the largest CIDR block inside the range."""
         host_bits = self.size.bit_length() - 1
         block_size = 2**host_bits
         first_aligned = self.first + (-self.first) % block_size
@@ -80,7 +80,7 @@ class Range(NamedTuple):
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def parse_ip(text: str) -> Address | None:
-    """A plain address: no zone, no blanks, no leading zero in an octet."""
+    """Parse a plain address. Return None if it is invalid, or has a zone, blanks or a leading zero in an octet."""
     address = _parse_as_written(text)
     return _unmapped(address) if address else None
 
@@ -88,7 +88,8 @@ def parse_ip(text: str) -> Address | None:
 def parse_ends(entry: str) -> tuple[Address, Address] | None:
     """The two addresses of `a-b`, whatever their order and families."""
     start, _, end = entry.partition("-")
-    first, last = parse_ip(start.strip(_BLANKS)), parse_ip(end.strip(_BLANKS))
+    first = parse_ip(start.strip(_BLANKS))
+    last = parse_ip(end.strip(_BLANKS))
     return (first, last) if first and last else None
 
 
@@ -118,7 +119,7 @@ def union(ranges: Iterable[Range]) -> list[Range]:
 
 
 def subtract(ranges: Iterable[Range], others: Iterable[Range]) -> list[Range]:
-    """The addresses in `ranges` and not in `others`, as `union` would give them."""
+    """The addresses in `ranges` and not in `others`, as the fewest ranges, in order."""
     holes = deque(union(others))
     remaining = []
     for family, first, last in union(ranges):
@@ -137,7 +138,7 @@ def subtract(ranges: Iterable[Range], others: Iterable[Range]) -> list[Range]:
 
 
 def overlaps(tagged: Iterable[tuple[Range, Tag]]) -> Iterator[tuple[Tag, Tag, Range]]:
-    """For each range that starts inside another: the other's tag, its own, and the addresses that they share.
+    """For each range that starts inside an earlier one, yield the earlier tag, its own tag and the shared range.
 
     Every range that overlaps any other is in some pair, yet there are fewer pairs than ranges.
     """
@@ -150,7 +151,7 @@ def overlaps(tagged: Iterable[tuple[Range, Tag]]) -> Iterator[tuple[Tag, Tag, Ra
 def overlaps_between(
     others: Iterable[tuple[Range, Tag]], tagged: Iterable[tuple[Range, OtherTag]]
 ) -> Iterator[tuple[Tag, OtherTag, Range]]:
-    """For each of `tagged` that overlaps any of `others`: the tag of one of those, its own, and what they share."""
+    """For each range in `tagged` that overlaps one in `others`, yield that one's tag, its own and the shared range."""
     ordered = sorted(others, key=lambda pair: pair[0])
     starts = [item.start for item, _ in ordered]
     furthest = list(_furthest_so_far(ordered))

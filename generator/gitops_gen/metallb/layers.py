@@ -1,4 +1,4 @@
-"""MetalLB as a component: its CRDs, its release with those switched off, and its configuration."""
+"""MetalLB as a component: its CRDs, its release with the chart's own CRDs turned off, and its configuration."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +17,6 @@ from gitops_gen.yamlio.tree import copy_map, dig
 NAME = "metallb"
 DEFAULT_CHART_REPO = "https://metallb.github.io/metallb"
 # Each kind comes after those that it can refer to. Helmfile's hook applies the files in this order.
-KINDS_IN_APPLY_ORDER = ("BFDProfile", "Community", "IPAddressPool", "BGPPeer", "BGPAdvertisement", "L2Advertisement")
 CONFIG_FILES = {
     "BFDProfile": "bfdprofiles.yaml",
     "Community": "communities.yaml",
@@ -26,11 +25,12 @@ CONFIG_FILES = {
     "BGPAdvertisement": "bgpadvertisements.yaml",
     "L2Advertisement": "l2advertisements.yaml",
 }
+KINDS_IN_APPLY_ORDER = tuple(CONFIG_FILES)
 _INSTALLER_CHARTS = ("metallb", "metallb-operator")
 # The speaker needs the host's network and NET_RAW.
 POD_SECURITY = {f"pod-security.kubernetes.io/{mode}": "privileged" for mode in ("enforce", "audit", "warn")}
 
-# The chart values that decide on which nodes a pod runs, each with its type. Both charts spell them alike.
+# The chart values that decide on which nodes a pod runs, each with its type. frr-k8s uses the same names.
 _PLACEMENT = {
     "tolerations": list,
     "tolerateMaster": bool,
@@ -60,11 +60,10 @@ def component(
     files: dict[str, list[Resource]] = {CONFIG_FILES[kind]: [] for kind in KINDS_IN_APPLY_ORDER}
     for resource in sorted(objects, key=lambda resource: resource.name):
         files[CONFIG_FILES[resource.kind]].append(resource)
+    files = {name: resources for name, resources in files.items() if resources}
     # The webhook denies the deletion of a BFD profile while a peer still names it.
-    config = Manifests(
-        {name: files[name] for name in files if files[name]}, copies, pruned_last=frozenset({"BFDProfile"})
-    )
-    shared = Component(
+    config = Manifests(files, copies, pruned_last=frozenset({"BFDProfile"}))
+    config_only = Component(
         name=NAME,
         version=str(settings.version),
         namespace=settings.namespace,
@@ -74,8 +73,8 @@ def component(
         layer_names=custom_layer_names(site, NAME),
     )
     if not settings.install:
-        return shared._replace(needs=shared.needs + _installers(site), creates_namespace=False)
-    return shared._replace(
+        return config_only._replace(needs=config_only.needs + _installers(site), creates_namespace=False)
+    return config_only._replace(
         crd_sets=crd_sets,
         release=release(site, settings),
         namespace_labels=POD_SECURITY,
@@ -89,7 +88,7 @@ def pools_layer(site: Site) -> str:
 
 
 def image_sources(values: dict[str, Any], settings: Settings) -> dict[str, str]:
-    """Every image that the release runs, each with the upstream image that it stands for, if that is known."""
+    """Map each image that the release runs to the upstream image that it replaces, or to itself."""
     sources = images.image_sources(values, settings.version, settings.backend)
     for path, reference in images.extra_container_images(values).items():
         is_probe = path == f"controller.extraContainers.{_PROBE_CONTAINER['name']}"
@@ -98,7 +97,7 @@ def image_sources(values: dict[str, Any], settings: Settings) -> dict[str, str]:
 
 
 def _installers(site: Site) -> tuple[tuple[str, Span], ...]:
-    """The site's components that install MetalLB. Like any release they would wait for the pools, and deadlock."""
+    """The site's components that install MetalLB. The pools must wait for these, or the install would deadlock."""
     installers = []
     for name in site.get("components", default={}):
         if site.get("components", name, "chart", "name") in _INSTALLER_CHARTS:
@@ -124,25 +123,29 @@ def release(site: Site, settings: Settings) -> Release:
 
 
 def chart_values(site: Site, settings: Settings) -> dict[str, Any]:
-    """The site's values win over the generated ones, so that the checks see any that undo one."""
+    """The site's chart values, filled in with generated ones. The site's win, so that the checks see a conflict."""
     stated = site.get("metallb", "values", default={})
     speaker: dict[str, Any] = {"frr": {"enabled": settings.backend == "frr"}}
     if site.get("metallb", "announceFromControlPlane") and settings.version >= (0, 14):
         speaker["ignoreExcludeLB"] = True
+    runs_frr_k8s = images.runs_frr_k8s(stated, settings.backend)
     generated: dict[str, Any] = {
         "crds": {"enabled": False},
         "speaker": speaker,
         # Two spellings: `frrk8s` selects the backend, and `frr-k8s` holds the subchart's values.
-        "frrk8s": {"enabled": settings.backend == "frr-k8s" and not dig(stated, "frrk8s", "external")},
+        "frrk8s": {"enabled": runs_frr_k8s},
         "frr-k8s": {"crds": {"enabled": False}},
     }
-    if generated["frrk8s"]["enabled"] and (placement := _frr_k8s_placement(stated)):
+    placement = _frr_k8s_placement(stated)
+    if runs_frr_k8s and placement:
         generated["frr-k8s"]["frrk8s"] = placement
     if registry := _image_registry(site):
-        generated = _filled(generated, images.mirror_values(stated, settings.version, settings.backend, registry))
+        generated = _with_defaults(
+            generated, images.mirror_values(stated, settings.version, settings.backend, registry)
+        )
     if atomic.is_atomic(site):
-        generated = _filled(generated, atomic.WEBHOOK_OFF)
-    return _filled(stated, generated)
+        generated = _with_defaults(generated, atomic.WEBHOOK_OFF)
+    return _with_defaults(stated, generated)
 
 
 def _image_registry(site: Site) -> str:
@@ -150,13 +153,13 @@ def _image_registry(site: Site) -> str:
 
 
 def _frr_k8s_placement(values: dict[str, Any]) -> dict[str, Any]:
-    """A speaker announces nothing without an frr-k8s pod on its node, so the pods follow it by default."""
+    """The speaker's scheduling values, for frr-k8s's pods. A speaker announces nothing without one on its node."""
     placement = {}
     for key, expected_type in _PLACEMENT.items():
         value = dig(values, "speaker", key)
         if isinstance(value, expected_type):
             placement[key] = value
-    # Pod affinity stays behind: a rule that keeps speakers apart would keep frr-k8s away from them.
+    # Pod affinity is not copied: a rule that keeps speakers apart would keep frr-k8s away from them.
     if node_affinity := dig(values, "speaker", "affinity", "nodeAffinity"):
         placement["affinity"] = {"nodeAffinity": node_affinity}
 
@@ -166,23 +169,27 @@ def _frr_k8s_placement(values: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in placement.items() if key not in stated}
 
 
-def _filled(stated: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    """Not a merge patch: an empty section in `stated` must not delete the defaults."""
+def _with_defaults(stated: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Add the defaults that `stated` lacks, at any depth. Unlike in a merge patch, a null section deletes nothing."""
     result = copy_map(stated)
     for key, value in defaults.items():
         if isinstance(value, dict) and isinstance(result.get(key), dict | None):
-            result[key] = _filled(result.get(key) or {}, value)
+            result[key] = _with_defaults(result.get(key) or {}, value)
         else:
             result.setdefault(key, value)
     return result
 
 
 def _readiness(values: dict[str, Any], registry: str) -> Readiness | None:
-    """From 0.16 the controller is ready before its webhook listens. The port opens once the certificate is there."""
+    """Make the controller's readiness depend on its webhook's port, which opens once the certificate is there.
+
+    From 0.16 the controller reports ready before its webhook listens.
+    """
     containers = dig(values, "controller", "extraContainers") or []
     # Values of the wrong shape must stay as they are, for the checks to see.
-    misshapen = not (isinstance(values.get("controller"), dict | None) and isinstance(containers, list))
-    if misshapen or dig(values, "controller", "webhookMode") == "disabled":
+    if not isinstance(values.get("controller"), dict | None) or not isinstance(containers, list):
+        return None
+    if dig(values, "controller", "webhookMode") == "disabled":
         return None
     container = {"name": "controller", "readinessProbe": {"httpGet": None, **_WEBHOOK_PROBE}}
     deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "controller"}}
@@ -190,8 +197,8 @@ def _readiness(values: dict[str, Any], registry: str) -> Readiness | None:
         {"kind": "Deployment", "labelSelector": "app.kubernetes.io/component=controller"},
         {**deployment, "spec": {"template": {"spec": {"containers": [container]}}}},
     )
-    # A container of the same name among the site's values amends ours.
-    amendment: dict[str, Any] = next((item for item in containers if dig(item, "name") == _PROBE_CONTAINER["name"]), {})
-    others = [item for item in containers if item is not amendment]
-    probe = _filled(amendment, {**_PROBE_CONTAINER, "image": images.mirrored(_PAUSE_IMAGE, registry)})
+    # If the site's values have a container with the probe's name, its fields override the probe's.
+    overrides: dict[str, Any] = next((item for item in containers if dig(item, "name") == _PROBE_CONTAINER["name"]), {})
+    others = [item for item in containers if item is not overrides]
+    probe = _with_defaults(overrides, {**_PROBE_CONTAINER, "image": images.mirrored(_PAUSE_IMAGE, registry)})
     return Readiness(patch, {"controller": {"extraContainers": [*others, probe]}})

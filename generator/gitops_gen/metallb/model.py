@@ -36,7 +36,7 @@ class Pool(NamedTuple):
         return any(item.family == family for item in self.ranges)
 
     def at_family(self, family: int) -> Span | None:
-        """Where its first entry of that family is."""
+        """Where the pool's first entry of that address family is written."""
         position = next(entry.position for entry in self.entries if entry.range and entry.range.family == family)
         return at(self, "addresses", position)
 
@@ -55,7 +55,7 @@ class Advertisement(NamedTuple):
     spec: Spec
     is_bgp: bool
     pool_names: tuple[str, ...]
-    pool_selectors: tuple[Selector, ...]  # those that are valid and known; EVERYTHING if it picks no pools
+    pool_selectors: tuple[Selector, ...]  # the valid, known ones; EVERYTHING if it names and selects no pools
     may_cover_more: bool  # part of its choice of pools is invalid or unknown
     nodes: tuple[Selector, ...] | None
 
@@ -110,7 +110,7 @@ def known_items(value: Any) -> list[tuple[int, Any]]:
 
 
 def known_values(value: Any) -> list[Any]:
-    """As `known_items`, without the positions."""
+    """The items that are not UNKNOWN. The list itself may be absent or UNKNOWN."""
     return [item for _, item in known_items(value)]
 
 
@@ -119,7 +119,7 @@ def is_partly_unknown(value: Any) -> bool:
 
 
 def parse_community(text: str) -> tuple[int, ...] | None:
-    """Two 16-bit numbers, or three 32-bit numbers for a large community."""
+    """Parse a community into two 16-bit numbers, or three 32-bit numbers if it is large. None if it is invalid."""
     match = _COMMUNITY.fullmatch(text)
     if not match:
         return None
@@ -141,7 +141,7 @@ def peer_of(resource: Resource) -> Peer:
     spec = _spec(resource)
     written = spec.get("peerAddress")
     address = parse_ip(written) if isinstance(written, str) else None
-    return Peer(resource, resource.name, spec, address, _nodes(spec))
+    return Peer(resource, resource.name, spec, address, _node_selectors(spec))
 
 
 def advertisement_of(resource: Resource, is_bgp: bool) -> Advertisement:
@@ -159,7 +159,7 @@ def advertisement_of(resource: Resource, is_bgp: bool) -> Advertisement:
         pool_names=tuple(known_values(names)),
         pool_selectors=tuple(selector for selector in selectors if selector is not None),
         may_cover_more=None in selectors or is_partly_unknown(names) or is_partly_unknown(written_selectors),
-        nodes=_nodes(spec),
+        nodes=_node_selectors(spec),
     )
 
 
@@ -190,13 +190,13 @@ def aliases_of(community: SimpleObject) -> Iterator[Alias]:
 
 
 def _spec(resource: Resource) -> Spec:
-    """If the whole `spec` is UNKNOWN, so is each of its fields."""
+    """The resource's `spec`. If the whole `spec` is UNKNOWN, a map in which each field is UNKNOWN."""
     spec = resource.data.get("spec", {})
     if isinstance(spec, dict):
         return spec
     return dict.fromkeys(spec_schema(resource.kind)["properties"], UNKNOWN)
 
 
-def _nodes(spec: Spec) -> tuple[Selector, ...] | None:
+def _node_selectors(spec: Spec) -> tuple[Selector, ...] | None:
     written = spec.get("nodeSelectors")
     return parse_selectors(written) if written else (EVERYTHING,)

@@ -14,7 +14,7 @@ from gitops_gen.metallb.relations import Coverage, Placement
 
 
 class Network:
-    """A `BitSet` of objects holds their positions in `pools`, `peers` or `advertisements`."""
+    """One cluster's MetalLB objects. A `BitSet` of them holds positions in `pools`, `peers` or `advertisements`."""
 
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
@@ -56,7 +56,7 @@ class Network:
 
     @cached_property
     def nodes(self) -> LabelIndex | None:
-        """In the order of `configuration.nodes`. None if they are not known."""
+        """The nodes' labels, in the order of `configuration.nodes`. None if the nodes are not known."""
         return LabelIndex(list(self.configuration.nodes.values())) if self.configuration.nodes else None
 
     @cached_property
@@ -77,7 +77,7 @@ class Network:
 
     @cached_property
     def peers_carrying(self) -> dict[int, BitSet]:
-        """By address family."""
+        """For each address family, the peers whose sessions may carry its routes."""
         return {family: self._peers_carrying(family) for family in (4, 6)}
 
     @cached_property
@@ -89,7 +89,7 @@ class Network:
         names = advertisement.spec.get("peers")
         if not names:
             return BitSet.range(len(self.peers))
-        return self.peers_by_name.any_of(name for _, name in model.known_items(names) if name)
+        return self.peers_by_name.any_of(name for name in model.known_values(names) if name)
 
     def carries(self, peer: Peer, family: int) -> bool:
         """Whether a session may carry routes of that family."""

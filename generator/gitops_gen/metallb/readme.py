@@ -26,7 +26,7 @@ class ReadmeParts(NamedTuple):
 def readme_parts(
     site: Site, settings: Settings, network: Network, release: Release | None, has_chart: bool
 ) -> ReadmeParts:
-    """`release` is as the output states it, after patching."""
+    """Build MetalLB's paragraphs of the README. `release` is the release after patching."""
     return ReadmeParts(
         introduction=[_introduction(settings)],
         sections=list(_sections(site, settings, network, release)),
@@ -49,7 +49,8 @@ def _sections(site: Site, settings: Settings, network: Network, release: Release
     if network.peers:
         yield "## BGP peers"
         yield peer_table(network)
-    if release and (images := image_sources(release.values, settings)):
+    if release:
+        images = image_sources(release.values, settings)
         yield "## Images"
         yield "MetalLB's release runs these images:"
         yield "\n".join(_image_line(image, source) for image, source in images.items())

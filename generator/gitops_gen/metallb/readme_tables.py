@@ -21,16 +21,10 @@ _SESSION_FIELDS = (
 
 
 def address_table(network: Network) -> str:
-    rows = [
-        (
-            code(pool.name),
-            _addresses(pool),
-            _size(pool),
-            "on request" if pool.spec.get("autoAssign") is False else "automatically",
-            _advertisements(network, position),
-        )
-        for position, pool in sorted(enumerate(network.pools), key=lambda pair: pair[1].name)
-    ]
+    rows = []
+    for position, pool in sorted(enumerate(network.pools), key=lambda pair: pair[1].name):
+        assigned = "on request" if pool.spec.get("autoAssign") is False else "automatically"
+        rows.append((code(pool.name), _addresses(pool), _size(pool), assigned, _advertisements(network, position)))
     return table(("Pool", "Addresses", "Count", "Assigned", "Announced by"), rows)
 
 

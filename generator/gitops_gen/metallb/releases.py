@@ -90,7 +90,7 @@ def frr_k8s_crd_kinds(version: Version) -> dict[str, str]:
 
 
 def freezes_communities(version: Version) -> bool:
-    """Its webhook denies every update of a Community (metallb/metallb#2608)."""
+    """Whether the release's webhook denies every update of a Community (metallb/metallb#2608)."""
     return (0, 14) <= version < (0, 14, 9)
 
 

@@ -27,7 +27,7 @@ _HISTORY_KEYWORDS = (
 
 @cache
 def spec_schema(kind: str, version: Version | None = None) -> dict[str, Any]:
-    """A self-contained draft-07 schema of the kind's `spec`. By default, and for a newer release, the latest known."""
+    """A self-contained draft-07 schema of the kind's `spec`. With no version or a newer one, the latest known."""
     return as_of(load_schema("metallb")["definitions"][kind], version or LATEST)
 
 
@@ -65,7 +65,7 @@ def fields_between(old: Version, new: Version) -> tuple[list[str], list[str]]:
 
 
 def as_of(schema: dict[str, Any], version: Version) -> dict[str, Any]:
-    """The schema of one release, made from a schema that records its history."""
+    """Resolve a schema's history keywords, such as `x-since`, into the schema of one release."""
     if "$ref" in schema:
         name = schema["$ref"].rpartition("/")[2]
         schema = load_schema("metallb")["definitions"][name]

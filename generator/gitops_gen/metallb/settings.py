@@ -50,7 +50,7 @@ INSTALL_SETTINGS = (
     "frrK8sVersion",
 )
 UPSTREAM_REGISTRY = ("oci://quay.io/metallb/chart", "oci://quay.io/metallb/chart/metallb")
-# The step that pushes there came with this release, and did not run for it (metallb/metallb#2782).
+# The last release whose chart is not in that registry. Its new push step did not run (metallb/metallb#2782).
 LAST_UNPUSHED = (0, 15, 0)
 
 
@@ -63,7 +63,7 @@ class Settings(NamedTuple):
 
 
 def read_settings(site: Site) -> tuple[Settings, list[Diagnostic]]:
-    """An invalid setting is replaced with the default that causes the fewest follow-on errors."""
+    """Read the `metallb` section. An invalid setting gets the default that causes the fewest follow-on errors."""
     version = parse_version(site.get("metallb", "version", default="")) or LATEST
     stated = dig(site.data, "metallb", "backend")
     backend = site.get("metallb", "backend")

@@ -24,7 +24,7 @@ def node_addresses(site: Site) -> dict[str, list[Address]]:
 
 
 def node_objects(site: Site) -> list[Resource]:
-    """The addresses as a cluster's Node objects hold them, which is where the rules look. They reach no output."""
+    """A Node object for each address, because the rules read node addresses from those. They are not deployed."""
     nodes = []
     for name, index, address in _entries(site):
         if address:
@@ -48,9 +48,11 @@ def check_node_addresses(site: Site) -> Iterator[Diagnostic]:
 
 
 def _entries(site: Site) -> Iterator[tuple[str, int, Address | None]]:
+    """Yield each node's name, with the position and the address of each of its entries. An invalid one gives None."""
     for name in site.get("nodes", default={}):
         for index, written in enumerate(site.get("nodes", name, "addresses", default=[])):
             if isinstance(written, str):
                 # `ip address` prints the subnet's length too.
                 text, slash, length = written.partition("/")
-                yield name, index, parse_ip(text) if length.isdigit() or not slash else None
+                has_bad_length = slash and not length.isdigit()
+                yield name, index, None if has_bad_length else parse_ip(text)

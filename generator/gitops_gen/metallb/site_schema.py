@@ -20,7 +20,10 @@ _VARIABLE = r"\$\{"
 
 
 def editor_schema() -> dict[str, Any]:
-    """An editor sees one file, so nothing is required that defaults could supply, and null may delete any entry."""
+    """The site schema for an editor, which sees one file without the files that it extends.
+
+    So nothing is required that another file could supply, and any entry may be null, which deletes an inherited one.
+    """
     schema = deepcopy(load_schema("site"))
     del schema["required"]
     del schema["properties"]["metallb"]["required"]

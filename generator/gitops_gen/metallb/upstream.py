@@ -21,7 +21,7 @@ class BackendValues(NamedTuple):
     frr_k8s: object
 
     def with_defaults(self, version: Version) -> "BackendValues":
-        """As the chart of that release sees them."""
+        """Fill in the unset values with the defaults of that release's chart."""
         # The chart has run FRR by default since 0.13.10.
         default = default_backend(version) if version >= (0, 13, 10) else "native"
         frr = default == "frr" if self.frr is None else self.frr
@@ -32,24 +32,24 @@ class BackendValues(NamedTuple):
 
     @property
     def backend(self) -> Backend:
-        """The chart rejects values that turn both on."""
+        """The backend that the values select. If both are on, which the chart rejects, this gives `frr`."""
         if self.frr:
             return "frr"
         return "frr-k8s" if self.frr_k8s else "native"
 
 
 def is_metallb_chart(reference: str) -> bool:
-    """A name, REPO/NAME, a path, or the URL of an archive."""
+    """Whether a chart reference is to a chart named metallb. It may be a name, REPO/NAME, a path or a URL."""
     return _CHART.search(reference) is not None
 
 
 def is_third_party_chart(repository: str, version: str) -> bool:
-    """Other publishers have a chart of the same name. Most count their own versions, from 1 up."""
+    """Whether a metallb chart is another publisher's, such as Bitnami's. Most number their versions from 1 up."""
     return bool(_OTHER_PUBLISHERS.search(repository) or _MAJOR_VERSION_FROM_ONE.match(version))
 
 
 def is_upstream_manifest(url: str) -> bool:
-    """Such as github.com/metallb/metallb/config/native?ref=v0.14.9."""
+    """Whether a URL points into MetalLB's repository, like github.com/metallb/metallb/config/native?ref=v0.14.9."""
     return _MANIFEST.search(url) is not None
 
 
@@ -59,13 +59,13 @@ def manifest_version(url: str) -> Version | None:
 
 
 def manifest_backend(url: str) -> Backend | None:
-    """None for a manifest that has only the CRDs."""
+    """The backend that an upstream manifest's URL names. None for a manifest that has only the CRDs."""
     name = _MANIFEST_BACKEND.search(url)
     return backend_named(name[0]) if name else None
 
 
 def backend_named(name: object) -> Backend | None:
-    """The operator also has `frr-k8s-external`."""
+    """The backend with this name, if any. MetalLB Operator's `frr-k8s-external` counts as `frr-k8s`."""
     for backend in BACKENDS:
         if backend == str(name).removesuffix("-external"):
             return backend

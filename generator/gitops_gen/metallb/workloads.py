@@ -25,12 +25,12 @@ def metallb_container(resource: Resource) -> Container:
 
 
 def is_speaker(container: Container) -> bool:
-    """For a container that `metallb_container` returned."""
+    """Whether a container that `metallb_container` returned is the speaker, and not the controller."""
     return "METALLB_NODE_NAME" in environment_of(container) or _has_speaker_image(container)
 
 
 def speaker_container(resource: Resource) -> Container:
-    """Empty unless the resource is the speakers' DaemonSet."""
+    """The speaker's container, if the resource is the speakers' DaemonSet. Otherwise empty."""
     if resource.kind != "DaemonSet":
         return {}
     container = metallb_container(resource)
@@ -38,7 +38,7 @@ def speaker_container(resource: Resource) -> Container:
 
 
 def version_of(container: Container) -> Version | None:
-    """The release in its image's tag."""
+    """The MetalLB version in the tag of the container's image."""
     name_and_tag = _image(container).rpartition("/")[2]
     return version_in_tag(name_and_tag.partition(":")[2])
 

@@ -51,7 +51,7 @@ def runs_frr_k8s(values: Mapping[str, Any], backend: Backend) -> bool:
 
 
 def images_in_use(values: Mapping[str, Any], version: Version, backend: Backend) -> list[str]:
-    """The paths of their sections in the values."""
+    """The images that the chart runs with these values, each as the path of its section in the values."""
     paths = [CONTROLLER_IMAGE, SPEAKER_IMAGE]
     has_secure_metrics = bool(value_at(values, "prometheus.secureMetricsPort"))
     if backend == "frr":
@@ -75,7 +75,7 @@ def registry_of(reference: str) -> str:
 
 
 def mirrored(reference: str, registry: str) -> str:
-    """The mirror takes the place of the registry's host, and the path stays."""
+    """Replace the host of an image reference with `registry`, if one is given."""
     return f"{registry}/{reference.partition('/')[2]}" if registry else reference
 
 
@@ -103,7 +103,7 @@ def extra_container_images(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def image_sources(values: Mapping[str, Any], version: Version, backend: Backend) -> dict[str, str]:
-    """The chart's own images that run, each with upstream's of the same tag. The tag is left out if it is not known."""
+    """Map each chart image that runs to the upstream image with the same tag. An unknown tag is left out."""
     sources = {}
     for image in images_in_use(values, version, backend):
         tag = value_at(values, f"{image}.tag") or _default_tag(image, version)

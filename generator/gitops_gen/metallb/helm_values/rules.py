@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from gitops_gen.diagnostics.model import Code, Diagnostic, Label, Span
+from gitops_gen.diagnostics.model import Code, Diagnostic, Label, Severity, Span
 from gitops_gen.diagnostics.wording import listing
 from gitops_gen.kube.resource import UNKNOWN
 from gitops_gen.kube.schema import UNKNOWN_FIELD, Schema
@@ -42,7 +42,7 @@ class _Values(NamedTuple):
     span: Span | None
 
     def get(self, path: str, default: Any = None) -> Any:
-        """`default` is the chart's. A null deletes that, so it gives None."""
+        """The value at `path`, or `default`, the chart's own, if it is absent. A null gives None, as in Helm."""
         value = self.tree
         for key in path.split("."):
             if value is UNKNOWN:
@@ -64,13 +64,13 @@ class _Values(NamedTuple):
 
 
 def check_values(values: dict[str, Any], version: Version, backend: Backend, span: Span | None) -> list[Diagnostic]:
-    """`values` are the final ones, with those that we set. `span` is used for values that have no position."""
+    """Check a site's final chart values, including the generated ones. `span` is for values with no position."""
     checked, found = _check_any_release(values, version, span)
     return [*found, *_crd_settings(checked, backend), *_backend_settings(checked, version, backend)]
 
 
 def check_chart_accepts(values: dict[str, Any], version: Version, span: Span | None) -> list[Diagnostic]:
-    """For a release that no site made, which may own its CRDs and chooses its backend by these values."""
+    """Check the values of a release that no site generated. It may own its CRDs, and choose any one backend."""
     checked, found = _check_any_release(values, version, span)
     return [*found, *_two_backends(checked, version)]
 
@@ -83,9 +83,8 @@ def _check_any_release(values: dict[str, Any], version: Version, span: Span | No
             diagnostics.append(_ignored_value(error, path, version))
         else:
             # A later chart may accept more than the latest known one.
-            diagnostics.append(
-                error._replace(subject=dotted(path), severity="error" if is_known(version) else "hazard")
-            )
+            severity: Severity = "error" if is_known(version) else "hazard"
+            diagnostics.append(error._replace(subject=dotted(path), severity=severity))
     checked = _Values(tree, span)
     return checked, [
         *diagnostics,
@@ -166,7 +165,7 @@ def _two_backends(values: _Values, version: Version) -> Iterator[Diagnostic]:
 
 
 def _swapped_images(values: _Values) -> Iterator[Diagnostic]:
-    """Each image holds only its own program. A `command` says that the user knows better."""
+    """Report a speaker with the controller's image, or the reverse, unless the values also set its `command`."""
     for workload, other in (("speaker", "controller"), ("controller", "speaker")):
         path = f"{workload}.image.repository"
         name = str(values.get(path)).rpartition("/")[2]
@@ -185,7 +184,7 @@ def _image_tags(values: _Values, version: Version) -> Iterator[Diagnostic]:
 
 
 def _rejected_values(values: _Values, version: Version) -> Iterator[Diagnostic]:
-    """The chart's calls of `fail` and `required`."""
+    """Report the values on which the chart's templates call `fail` or `required`."""
     if values.is_set("configInline"):
         hint = "`gitops-gen import` turns it into pools, peers and advertisements"
         yield _refused(values, "configInline", "the chart has refused `configInline` since MetalLB 0.13", hint)
@@ -220,7 +219,7 @@ def _rejected_monitors(values: _Values, version: Version) -> Iterator[Diagnostic
 def _missing_prometheus_account(
     values: _Values, section: str, monitor: str, grants_by_default: bool
 ) -> Iterator[Diagnostic]:
-    """With `rbacPrometheus`, the chart binds a role to Prometheus's service account."""
+    """Report a monitor that lacks Prometheus's service account, to which `rbacPrometheus` binds a role."""
     if not values.is_set(monitor) or values.get(f"{section}.rbacPrometheus", grants_by_default) is not True:
         return
     missing = [path for path in (f"{section}.serviceAccount", f"{section}.namespace") if not values.get(path)]

@@ -13,15 +13,16 @@ def _typed(*types: str) -> Rule:
     return {"type": [*types, "null"]}
 
 
-def _needed(rule: Rule) -> Rule:
+def _not_null(rule: Rule) -> Rule:
     return {**rule, "type": [name for name in rule["type"] if name != "null"]}
 
 
 def _section(absent: dict[str, str] | None = None, /, **fields: Rule) -> Rule:
+    """A map with only these fields. `absent` gives advice for fields that users expect here, but that do not exist."""
     return {"type": ["object"], "additionalProperties": False, "properties": fields, "x-absent": absent or {}}
 
 
-def _entries(item: Rule) -> Rule:
+def _list_of(item: Rule) -> Rule:
     return {**_typed("array"), "items": item}
 
 
@@ -37,146 +38,153 @@ def _until(release: str, rule: Rule) -> Rule:
     return {**rule, "x-removed": release}
 
 
-FLAG, TEXT, NUMBER, MAP = _typed("boolean"), _typed("string"), _typed("integer"), _typed("object")
-WORD = _typed("string", "number")  # the chart prints it, whatever its type
-MAPS = _entries({"type": "object"})
-TEXTS = {**MAP, "additionalProperties": TEXT}
+BOOLEAN = _typed("boolean")
+STRING = _typed("string")
+INTEGER = _typed("integer")
+MAP = _typed("object")
+STRING_OR_NUMBER = _typed("string", "number")  # the chart prints it, whatever its type
+LIST_OF_MAPS = _list_of({"type": "object"})
+STRING_MAP = {**MAP, "additionalProperties": STRING}
 RESOURCES = _section(resources=MAP)
-STRATEGY = {**MAP, "properties": {"type": _needed(TEXT)}}
-IMAGE = _section(repository=TEXT, tag=TEXT, pullPolicy=_one_of("Always", "IfNotPresent", "Never"))
-RBAC_PROXY = _until("0.16.0", _section(repository=TEXT, tag=_needed(TEXT), pullPolicy=TEXT))
-STARTUP_PROBE = _section(enabled=FLAG, failureThreshold=WORD, periodSeconds=WORD)
+STRATEGY = {**MAP, "properties": {"type": _not_null(STRING)}}
+IMAGE = _section(repository=STRING, tag=STRING, pullPolicy=_one_of("Always", "IfNotPresent", "Never"))
+RBAC_PROXY = _until("0.16.0", _section(repository=STRING, tag=_not_null(STRING), pullPolicy=STRING))
+STARTUP_PROBE = _section(enabled=BOOLEAN, failureThreshold=STRING_OR_NUMBER, periodSeconds=STRING_OR_NUMBER)
 
 _PROBE_TIMES = ("failureThreshold", "initialDelaySeconds", "periodSeconds", "successThreshold", "timeoutSeconds")
-_PROBE = {"enabled": FLAG, **dict.fromkeys(_PROBE_TIMES, _needed(NUMBER))}
-_TLS = {"cipherSuites": TEXT, "curvePreferences": WORD, "minVersion": TEXT}
-_DESCRIBED = {"additionalLabels": MAP, "annotations": MAP}
+_PROBE = {"enabled": BOOLEAN, **dict.fromkeys(_PROBE_TIMES, _not_null(INTEGER))}
+_TLS = {"cipherSuites": STRING, "curvePreferences": STRING_OR_NUMBER, "minVersion": STRING}
+_METADATA = {"additionalLabels": MAP, "annotations": MAP}
 _SCRAPING = {
-    "enabled": FLAG,
-    "jobLabel": TEXT,
-    "interval": {**NUMBER, "x-expected": "a bare number: the chart's schema rejects a unit"},
-    "metricRelabelings": MAPS,
-    "relabelings": MAPS,
+    "enabled": BOOLEAN,
+    "jobLabel": STRING,
+    "interval": {**INTEGER, "x-expected": "a bare number: the chart's schema rejects a unit"},
+    "metricRelabelings": LIST_OF_MAPS,
+    "relabelings": LIST_OF_MAPS,
 }
-_ALERT = {"enabled": _needed(FLAG), "labels": TEXTS}
-_PULL_SECRETS = _entries({**_section(name=_needed(TEXT)), "required": ["name"]})
+_ALERT = {"enabled": _not_null(BOOLEAN), "labels": STRING_MAP}
+_PULL_SECRETS = _list_of({**_section(name=_not_null(STRING)), "required": ["name"]})
 _EVERY_CHART = {
     "global": MAP,
-    "nameOverride": TEXT,
-    "fullnameOverride": TEXT,
-    "rbac": _section(create=FLAG),
+    "nameOverride": STRING,
+    "fullnameOverride": STRING,
+    "rbac": _section(create=BOOLEAN),
     "crds": _section(
         {"create": "the chart's setting is `crds.enabled`"},
         enabled={},
         validationFailurePolicy=_one_of("Ignore", "Fail"),
     ),
 }
-_PROMETHEUS = {"rbacPrometheus": FLAG, "serviceAccount": TEXT, "namespace": TEXT, "rbacProxy": RBAC_PROXY}
+_PROMETHEUS = {"rbacPrometheus": BOOLEAN, "serviceAccount": STRING, "namespace": STRING, "rbacProxy": RBAC_PROXY}
 _WORKLOAD = {
     "logLevel": _one_of("all", "debug", "info", "warn", "error", "none"),
     "image": IMAGE,
-    "serviceAccount": _section(create=FLAG, name=TEXT, annotations=MAP),
+    "serviceAccount": _section(create=BOOLEAN, name=STRING, annotations=MAP),
     **dict.fromkeys(("resources", "nodeSelector", "affinity", "labels"), MAP),
-    **dict.fromkeys(("priorityClassName", "runtimeClassName"), TEXT),
-    "tolerations": MAPS,
+    **dict.fromkeys(("priorityClassName", "runtimeClassName"), STRING),
+    "tolerations": LIST_OF_MAPS,
 }
 _COMPONENT = {
     **_WORKLOAD,
-    "enabled": FLAG,
-    "command": _needed(TEXT),
+    "enabled": BOOLEAN,
+    "command": _not_null(STRING),
     "podAnnotations": MAP,
-    "extraContainers": _since("0.14.0", MAPS),
-    **dict.fromkeys(("livenessProbe", "readinessProbe"), _section(**_PROBE, port=_since("0.16.1", WORD))),
+    "extraContainers": _since("0.14.0", LIST_OF_MAPS),
+    **dict.fromkeys(("livenessProbe", "readinessProbe"), _section(**_PROBE, port=_since("0.16.1", STRING_OR_NUMBER))),
 }
 
 _CONTROLLER = _section(
     **_COMPONENT,
     securityContext=MAP,
     strategy=STRATEGY,
-    webhookMode=TEXT,
-    **dict.fromkeys(("tlsCipherSuites", "tlsMinVersion"), _since("0.14.0", _until("0.16.0", TEXT))),
+    webhookMode=STRING,
+    **dict.fromkeys(("tlsCipherSuites", "tlsMinVersion"), _since("0.14.0", _until("0.16.0", STRING))),
 )
 _SPEAKER = _section(
     **_COMPONENT,
     securityContext=_since("0.14.0", MAP),
     updateStrategy=STRATEGY,
-    tolerateMaster=_needed(FLAG),
-    secretName=_needed(TEXT),
-    wanConfig=_since("0.14.0", FLAG),
-    ignoreExcludeLB=_since("0.14.4", FLAG),
-    bgpDebounceTimeout=_since("0.16.0", {**NUMBER, "minimum": 0}),
+    tolerateMaster=_not_null(BOOLEAN),
+    secretName=_not_null(STRING),
+    wanConfig=_since("0.14.0", BOOLEAN),
+    ignoreExcludeLB=_since("0.14.4", BOOLEAN),
+    bgpDebounceTimeout=_since("0.16.0", {**INTEGER, "minimum": 0}),
     memberlist=_section(
-        enabled=FLAG, mlBindPort=NUMBER, mlSecretKeyPath=TEXT, mlBindAddrOverride=_since("0.14.0", TEXT)
+        enabled=BOOLEAN, mlBindPort=INTEGER, mlSecretKeyPath=STRING, mlBindAddrOverride=_since("0.14.0", STRING)
     ),
-    excludeInterfaces=_section(enabled=FLAG),
+    excludeInterfaces=_section(enabled=BOOLEAN),
     startupProbe=STARTUP_PROBE,
     frr=_section(
-        enabled={}, image=IMAGE, metricsPort=NUMBER, secureMetricsPort=_until("0.16.0", _needed(NUMBER)), resources=MAP
+        enabled={},
+        image=IMAGE,
+        metricsPort=INTEGER,
+        secureMetricsPort=_until("0.16.0", _not_null(INTEGER)),
+        resources=MAP,
     ),
     reloader=RESOURCES,
     frrMetrics=RESOURCES,
     initContainers=_since("0.15.3", _section(cpFrrFiles=RESOURCES, cpReloader=RESOURCES, cpMetrics=RESOURCES)),
 )
 _THRESHOLD = {
-    **_section(percent={**_needed(NUMBER), "minimum": 0, "maximum": 100}, labels=TEXTS),
+    **_section(percent={**_not_null(INTEGER), "minimum": 0, "maximum": 100}, labels=STRING_MAP),
     "required": ["percent"],
 }
 _MONITORING = _section(
     **_PROMETHEUS,
-    scrapeAnnotations=FLAG,
-    metricsPort=NUMBER,
-    secureMetricsPort=_until("0.16.0", _needed(NUMBER)),
-    **dict.fromkeys(("controllerMetricsTLSSecret", "speakerMetricsTLSSecret"), _until("0.16.0", TEXT)),
-    podMonitor=_section(**_SCRAPING, **_DESCRIBED),
+    scrapeAnnotations=BOOLEAN,
+    metricsPort=INTEGER,
+    secureMetricsPort=_until("0.16.0", _not_null(INTEGER)),
+    **dict.fromkeys(("controllerMetricsTLSSecret", "speakerMetricsTLSSecret"), _until("0.16.0", STRING)),
+    podMonitor=_section(**_SCRAPING, **_METADATA),
     serviceMonitor=_section(
-        **_SCRAPING, **dict.fromkeys(("speaker", "controller"), _section(**_DESCRIBED, tlsConfig=MAP))
+        **_SCRAPING, **dict.fromkeys(("speaker", "controller"), _section(**_METADATA, tlsConfig=MAP))
     ),
     prometheusRule=_section(
-        **_DESCRIBED,
+        **_METADATA,
         **dict.fromkeys(("staleConfig", "configNotLoaded", "bgpSessionDown"), _section(**_ALERT)),
-        enabled=_needed(FLAG),
-        addressPoolExhausted=_section(**_ALERT, excludePools=_since("0.15.0", TEXT)),
+        enabled=_not_null(BOOLEAN),
+        addressPoolExhausted=_section(**_ALERT, excludePools=_since("0.15.0", STRING)),
         addressPoolUsage=_section(
-            enabled=_needed(FLAG), thresholds=_entries(_THRESHOLD), excludePools=_since("0.15.0", TEXT)
+            enabled=_not_null(BOOLEAN), thresholds=_list_of(_THRESHOLD), excludePools=_since("0.15.0", STRING)
         ),
-        extraAlerts=MAPS,
+        extraAlerts=LIST_OF_MAPS,
     ),
 )
 _FRR_K8S_DAEMON = _section(
     **_WORKLOAD,
     **dict.fromkeys(("livenessProbe", "readinessProbe"), _section(**_PROBE)),
-    **dict.fromkeys(("disableCertRotation", "restartOnRotatorSecretRefresh"), FLAG),
+    **dict.fromkeys(("disableCertRotation", "restartOnRotatorSecretRefresh"), BOOLEAN),
     updateStrategy=STRATEGY,
-    tolerateMaster=FLAG,
-    alwaysBlock=TEXT,
-    healthPort=_until("0.14.9", WORD),
-    webhookPort=_since("0.15.0", WORD),
-    bgpDebounceTimeout=_since("0.16.0", WORD),
+    tolerateMaster=BOOLEAN,
+    alwaysBlock=STRING,
+    healthPort=_until("0.14.9", STRING_OR_NUMBER),
+    webhookPort=_since("0.15.0", STRING_OR_NUMBER),
+    bgpDebounceTimeout=_since("0.16.0", STRING_OR_NUMBER),
     startupProbe=STARTUP_PROBE,
     frr=_section(
         image=IMAGE,
         resources=MAP,
-        secureMetricsPort=NUMBER,
-        metricsPort=_until("0.16.0", NUMBER),
-        metricsBindAddress=_until("0.16.0", TEXT),
-        acceptIncomingBGPConnections=_since("0.14.9", FLAG),
+        secureMetricsPort=INTEGER,
+        metricsPort=_until("0.16.0", INTEGER),
+        metricsBindAddress=_until("0.16.0", STRING),
+        acceptIncomingBGPConnections=_since("0.14.9", BOOLEAN),
     ),
     reloader=RESOURCES,
     frrMetrics=RESOURCES,
-    frrStatus=_since("0.15.0", _section(pollInterval=TEXT, resources=MAP)),
+    frrStatus=_since("0.15.0", _section(pollInterval=STRING, resources=MAP)),
 )
 _FRR_K8S_CHART = _section(
     {"enabled": "`frr-k8s` only holds the subchart's values; the chart's setting is `frrk8s.enabled`"},
     **_EVERY_CHART,
-    imagePullSecrets=_needed(_PULL_SECRETS),
+    imagePullSecrets=_not_null(_PULL_SECRETS),
     frrk8s=_FRR_K8S_DAEMON,
-    tls=_since("0.16.0", _section(**_TLS, metricsTLSSecret=TEXT)),
+    tls=_since("0.16.0", _section(**_TLS, metricsTLSSecret=STRING)),
     prometheus=_section(
         **_PROMETHEUS,
-        secureMetricsPort=NUMBER,
-        metricsPort=_until("0.16.0", NUMBER),
-        **dict.fromkeys(("metricsBindAddress", "metricsTLSSecret"), _until("0.16.0", TEXT)),
-        serviceMonitor=_section(**_SCRAPING, **_DESCRIBED, tlsConfig=MAP),
+        secureMetricsPort=INTEGER,
+        metricsPort=_until("0.16.0", INTEGER),
+        **dict.fromkeys(("metricsBindAddress", "metricsTLSSecret"), _until("0.16.0", STRING)),
+        serviceMonitor=_section(**_SCRAPING, **_METADATA, tlsConfig=MAP),
     ),
 )
 _OBJECTS = "the chart takes no MetalLB objects: declare pools, peers and advertisements outside its values"
@@ -189,16 +197,16 @@ VALUES = _section(
     **{"frr-k8s": _FRR_K8S_CHART},
     imagePullSecrets=_PULL_SECRETS,
     configInline={},
-    loadBalancerClass=TEXT,
+    loadBalancerClass=STRING,
     controller=_CONTROLLER,
     speaker=_SPEAKER,
     prometheus=_MONITORING,
     frrk8s=_section(
         dict.fromkeys(_FRR_K8S_DAEMON["properties"], "the daemon's own settings go under `frr-k8s.frrk8s`"),
         enabled={},
-        external=_since("0.14.6", FLAG),
-        namespace=_since("0.14.6", TEXT),
+        external=_since("0.14.6", BOOLEAN),
+        namespace=_since("0.14.6", STRING),
     ),
-    tls=_since("0.16.0", _section(**_TLS, controllerMetricsTLSSecret=TEXT, speakerMetricsTLSSecret=TEXT)),
-    networkpolicies=_since("0.15.3", _section(enabled=FLAG, defaultDeny=FLAG, apiPort=WORD)),
+    tls=_since("0.16.0", _section(**_TLS, controllerMetricsTLSSecret=STRING, speakerMetricsTLSSecret=STRING)),
+    networkpolicies=_since("0.15.3", _section(enabled=BOOLEAN, defaultDeny=BOOLEAN, apiPort=STRING_OR_NUMBER)),
 )

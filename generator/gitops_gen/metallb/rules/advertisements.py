@@ -84,7 +84,8 @@ def echo_with_ipv6(network: Network) -> Iterator[Diagnostic]:
         pools = network.coverage.pools_of(item) & network.pools_by_family[6]
         peers = network.peers_of(item) & echoing
         if pools and peers:
-            pool, peer = network.pools[pools.first()], network.peers[peers.first()]
+            pool = network.pools[pools.first()]
+            peer = network.peers[peers.first()]
             yield ECHO_IPV6.at(
                 at(item, "peers"),
                 item.name,
@@ -119,7 +120,7 @@ def _prefix(entry: PoolEntry) -> _Prefix:
 
 
 def _too_wide(network: Network, item: Advertisement, family: int, narrower_pools: BitSet) -> Iterator[Diagnostic]:
-    """One diagnostic, for the first of those pools that the advertisement covers."""
+    """Report the first of `narrower_pools` that the advertisement covers, and count the others."""
     pools = narrower_pools & network.coverage.pools_of(item)
     if not pools:
         return

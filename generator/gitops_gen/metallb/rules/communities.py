@@ -103,7 +103,7 @@ def _check_alias(alias: Alias) -> Iterator[Diagnostic]:
 
 
 def _may_be_valid(text: str, alias_names: Container[object]) -> bool:
-    """The webhook parses anything with a colon as a community, even the name of an alias."""
+    """Whether the text is a community, or may be an alias. The webhook parses any text with a colon as a community."""
     if ":" in text:
         return parse_community(text) is not None
     return text in alias_names or UNKNOWN in alias_names

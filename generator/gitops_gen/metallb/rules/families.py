@@ -14,7 +14,10 @@ _MAX_NAMED = 4
 
 
 def carried_on_every_node(network: Network) -> Iterator[Diagnostic]:
-    """`unannounced.routes_sent` reports a family that no peer carries. This finds the racks that lack such a peer."""
+    """Report the nodes that announce a pool, but have no peer that carries one of its address families.
+
+    `unannounced.routes_sent` reports a family that no peer carries at all.
+    """
     if network.is_native or any(peer.nodes is None for peer in network.peers):
         return
     for family in (4, 6):
@@ -42,7 +45,7 @@ class _FamilyCheck:
                 yield NOT_CARRIED.at(pool.at_family(family), pool.name, message, not_carried_hint(network, family))
 
     def _describe_nodes_without_carrier(self, advertisements: BitSet) -> str:
-        """The nodes that certainly announce over BGP, with no session that carries the family. Empty if none do."""
+        """Name the nodes that certainly announce over BGP with no session that carries the family, if any do."""
         announcing = carrying = NONE
         other_peers = EMPTY
         for position in advertisements:

@@ -87,15 +87,13 @@ def large_communities(network: Network) -> Iterator[Diagnostic]:
         return
     for alias in network.aliases:
         if _is_large(alias.value):
-            yield _unsupported(
-                network, LARGE_COMMUNITY, alias_at(alias, "value"), alias.owner.name, "large communities"
-            )
+            span = alias_at(alias, "value")
+            yield _unsupported(network, LARGE_COMMUNITY, span, alias.owner.name, "large communities")
     for item in network.bgp_advertisements:
         for index, text in known_items(item.spec.get("communities")):
             if _is_large(text):
-                yield _unsupported(
-                    network, LARGE_COMMUNITY, at(item, "communities", index), item.name, "large communities"
-                )
+                span = at(item, "communities", index)
+                yield _unsupported(network, LARGE_COMMUNITY, span, item.name, "large communities")
 
 
 def _is_large(text: object) -> bool:
@@ -103,9 +101,8 @@ def _is_large(text: object) -> bool:
 
 
 def _unsupported(network: Network, code: Code, span: Span | None, subject: str, feature: str) -> Diagnostic:
-    return code.at(
-        span, subject, f"the native backend does not support {feature}", f"remove it, {_or_change_backend(network)}"
-    )
+    message = f"the native backend does not support {feature}"
+    return code.at(span, subject, message, f"remove it, {_or_change_backend(network)}")
 
 
 def _or_change_backend(network: Network) -> str:

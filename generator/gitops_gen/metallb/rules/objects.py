@@ -44,6 +44,6 @@ def metallb_namespace(network: Network) -> str | None:
 
 
 def _identity(item: MetalLBObject) -> tuple[str, str]:
-    """An AddressPool and an IPAddressPool cannot have the same name either."""
+    """The kind and name that must be unique. An AddressPool counts as an IPAddressPool."""
     kind = "IPAddressPool" if isinstance(item, Pool) else item.resource.kind
     return kind, item.name

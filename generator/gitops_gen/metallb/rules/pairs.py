@@ -69,7 +69,10 @@ def repeated_items(
 def pairs_on_one_node(
     objects: Sequence[OnNodes], candidates_for: Callable[[int], BitSet], sharing: Callable[[OnNodes], Sharing]
 ) -> Iterator[Pair[OnNodes]]:
-    """Pair each object with the earlier candidates that may share a node with it. One certain pair is enough."""
+    """Pair each object with the earlier candidates that may share a node with it.
+
+    If a candidate certainly shares one, the object gets only that pair.
+    """
     uncertain_pairs = 0
     for position, second in enumerate(objects):
         candidates = candidates_for(position) & BitSet.range(position)

@@ -1,4 +1,4 @@
-"""Rules for a session's password. No message here may hold one."""
+"""Rules for a session's password. No message here may show a password."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,8 @@ _BASIC_AUTH = "kubernetes.io/basic-auth"
 
 def inline_passwords(network: Network) -> Iterator[Diagnostic]:
     for peer in network.peers:
-        password, secret = peer.spec.get("password"), dig(peer.spec, "passwordSecret", "name")
+        password = peer.spec.get("password")
+        secret = dig(peer.spec, "passwordSecret", "name")
         if not password or password is UNKNOWN:
             continue
         span = at(peer, "password", key=True)
@@ -61,11 +62,8 @@ def _secrets_by_name(network: Network) -> dict[str, list[Resource]]:
 def _secret_problems(secret: Resource, namespace: str | None) -> Iterator[tuple[tuple[str, ...], str, str]]:
     """For each problem: the path of its field, the end of a message, and a hint."""
     if namespace and secret.namespace not in ("", namespace) and not is_encrypted(secret.namespace):
-        yield (
-            ("metadata", "namespace"),
-            f"is in `{secret.namespace}`, where MetalLB never looks",
-            f"move it to `{namespace}`",
-        )
+        problem = f"is in `{secret.namespace}`, where MetalLB never looks"
+        yield ("metadata", "namespace"), problem, f"move it to `{namespace}`"
     kind = secret.data.get("type")
     if kind != _BASIC_AUTH and kind is not UNKNOWN and not is_encrypted(kind):
         yield ("type",), f"is not of type `{_BASIC_AUTH}`", f"set `type: {_BASIC_AUTH}`"

@@ -100,7 +100,7 @@ def _address_families(peer: Peer, source: Address | None, router_id: Address | N
 
 
 def _exactly_one(network: Network, peer: Peer, code: Code, usual: str, other: str) -> Iterator[Diagnostic]:
-    """The peer must set either the usual field or the other one."""
+    """Report a peer that sets both of the fields `usual` and `other`, or neither."""
     usual_value = peer.spec.get(usual)
     other_value = peer.spec.get(other)
     if UNKNOWN in (usual_value, other_value):

@@ -82,7 +82,7 @@ def entries(network: Network) -> Iterator[Diagnostic]:
             yield LAYER2_WITH_BGP.at(at(pool, "bgpAdvertisements"), pool.name, message, hint)
         for entry in pool.entries:
             if entry.range is None:
-                yield _without_addresses(network, position, entry)
+                yield _invalid_entry(network, position, entry)
             elif "/" in entry.text:
                 yield from _host_bits(pool, entry, entry.range)
 
@@ -90,7 +90,8 @@ def entries(network: Network) -> Iterator[Diagnostic]:
 def overlapping_entries(network: Network) -> Iterator[Diagnostic]:
     for one, other, shared in overlaps(_ranges(network)):
         (first_position, first_entry), (second_position, second_entry) = sorted([one, other])
-        first, second = network.pools[first_position], network.pools[second_position]
+        first = network.pools[first_position]
+        second = network.pools[second_position]
         if first is not second and second.name and second.name == first.name:
             continue  # another rule reports the duplicate name
         overlapped = "another of its entries" if first is second else title(first)
@@ -171,9 +172,10 @@ def _address_in(fields: object, field: str) -> Address | None:
     return parse_ip(text) if isinstance(text, str) else None
 
 
-def _without_addresses(network: Network, position: int, entry: PoolEntry) -> Diagnostic:
+def _invalid_entry(network: Network, position: int, entry: PoolEntry) -> Diagnostic:
     pool = network.pools[position]
-    span, ends = _at(pool, entry), parse_ends(entry.text)
+    span = _at(pool, entry)
+    ends = parse_ends(entry.text)
     if ends is None:
         return SYNTAX.at(span, pool.name, f"`{entry.text}` is neither a block nor a range", _syntax_hint(entry.text))
     start, end = ends
@@ -233,7 +235,7 @@ def _reserved_for(addresses: Range) -> str | None:
 
 
 def _has_only_buggy_addresses(pool: Pool) -> bool:
-    """False if any of its entries is invalid or UNKNOWN."""
+    """Whether every address of the pool ends in .0 or .255. False if any entry is invalid or UNKNOWN."""
     if not pool.entries or len(pool.ranges) < len(pool.entries) or is_partly_unknown(pool.spec["addresses"]):
         return False
     return all(map(_is_all_buggy, pool.ranges))

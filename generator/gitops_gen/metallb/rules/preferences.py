@@ -1,4 +1,4 @@
-"""One route cannot have two local preferences."""
+"""The rule that one route cannot have two local preferences."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -55,7 +55,7 @@ def _preferences(network: Network) -> tuple[BitSet, Index]:
 
 
 def _preference(item: Advertisement) -> int | None:
-    """None where MetalLB does not compare it."""
+    """The advertisement's `localPref`, or None if it is UNKNOWN or MetalLB does not compare it."""
     value = item.spec.get("localPref", 0)
     is_compared = item.resource.kind == "BGPAdvertisement" and not item.spec.get("serviceSelectors")
     return value if is_compared and value is not UNKNOWN else None
@@ -77,7 +77,7 @@ class PreferenceConflicts:
             self._pools_by_family = dict.fromkeys((4, 6), BitSet.range(len(network.pools)))
 
     def candidates_for(self, position: int) -> BitSet:
-        """The advertisements that send one of its routes to one of its peers, with another `localPref`."""
+        """The advertisements that share a route and a peer with the one at `position`, but not its `localPref`."""
         item = self._network.advertisements[position]
         preference = _preference(item)
         if preference is None:
@@ -89,7 +89,7 @@ class PreferenceConflicts:
         return candidates & self._with_a_common_route(item)
 
     def shared_pool(self, pair: Pair[Advertisement]) -> Pool:
-        """A pool on which the two conflict."""
+        """A pool on which the two advertisements conflict."""
         coverage = self._network.coverage
         shared = coverage.pools_of(pair.first) & coverage.pools_of(pair.second)
         pools = EMPTY

@@ -54,7 +54,7 @@ def without_nodes(network: Network) -> Iterator[Diagnostic]:
 
 
 def matches_no_node(network: Network, selector: Selector) -> bool:
-    """Whether that is certain."""
+    """Whether the selector certainly matches no node."""
     if not is_satisfiable(selector):
         return True
     nodes = network.nodes
@@ -62,7 +62,7 @@ def matches_no_node(network: Network, selector: Selector) -> bool:
 
 
 def _node_selectors(item: Peer | Advertisement) -> Sequence[Selector | None]:
-    """With None in place of each one that is invalid or UNKNOWN."""
+    """The object's node selectors, with None in place of each one that is invalid or UNKNOWN."""
     if item.nodes:
         return item.nodes
     written = item.spec.get("nodeSelectors")
@@ -95,6 +95,9 @@ def _expression_key(expression: dict[str, Any]) -> Hashable:
 
 
 def _selector_key(selector: dict[str, Any]) -> Hashable:
-    """MetalLB compares strings, in which the order of expressions counts, but not that of labels and values."""
+    """A key that is equal for selectors that MetalLB takes for duplicates.
+
+    MetalLB compares their string forms, in which the order of expressions counts, but not that of labels and values.
+    """
     expressions = tuple(map(_expression_key, selector.get("matchExpressions", ())))
     return frozenset(selector.get("matchLabels", {}).items()), expressions

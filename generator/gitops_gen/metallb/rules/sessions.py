@@ -82,7 +82,7 @@ def duplicates(network: Network) -> Iterator[Diagnostic]:
 
 
 def _is_valid_router_id(text: Any) -> bool:
-    """An absent ID is valid too."""
+    """Whether the router ID is an IP address, or is absent."""
     return text == "" or (text is not UNKNOWN and parse_ip(text) is not None)
 
 
@@ -129,7 +129,7 @@ def _finder_of_equals(values: Sequence[Hashable]) -> Callable[[int], BitSet]:
 def _pairs_that_differ(
     network: Network, values: Sequence[Hashable], groups: Sequence[Hashable]
 ) -> Iterator[Pair[Peer]]:
-    """Peers of one group that have different values. A value of None is not compared."""
+    """Yield the pairs of peers that are in one group, may share a node, and differ in value. None is not compared."""
     if len(set(values) - {None}) < 2:
         return
     comparable = BitSet.where(value is not None for value in values)
@@ -154,7 +154,7 @@ def _pairs_that_differ(
 
 
 def _frr_sharing(network: Network) -> Callable[[Peer], Sharing]:
-    """Before 0.16, MetalLB compares all peers as if they were on one node."""
+    """Return a function that finds the peers on a peer's nodes. Before 0.16, MetalLB compares all peers."""
     if network.version < (0, 16):
         every_peer = BitSet.range(len(network.peers))
         return lambda peer: Sharing(every_peer, every_peer)

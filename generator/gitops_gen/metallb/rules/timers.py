@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gitops_gen.diagnostics.model import Code, Diagnostic, Label
 from gitops_gen.kube.resource import UNKNOWN
 from gitops_gen.metallb.admission import OLD_PEER
-from gitops_gen.metallb.durations import SECOND, parse_duration, truncated
+from gitops_gen.metallb.durations import SECOND, divide_toward_zero, parse_duration
 from gitops_gen.metallb.model import Peer, at
 from gitops_gen.metallb.network import Network
 
@@ -40,7 +40,8 @@ def session_timers(network: Network) -> Iterator[Diagnostic]:
                 if timers[field] is None:
                     yield SYNTAX.at(at(peer, field), peer.name, f"`{text}` is not a duration", _duration_hint(text))
         if timers and None not in timers.values():
-            yield from _check_timers(peer, *_effective(network, peer, timers))
+            hold, keepalive = _effective_timers(network, peer, timers)
+            yield from _check_timers(peer, hold, keepalive)
 
 
 def connect_time(network: Network) -> Iterator[Diagnostic]:
@@ -61,15 +62,15 @@ def connect_time(network: Network) -> Iterator[Diagnostic]:
             yield CONNECT_TIME.at(span, peer.name, message, "write a time such as `10s`")
 
 
-def _effective(network: Network, peer: Peer, timers: dict[str, int | None]) -> tuple[int, int]:
+def _effective_timers(network: Network, peer: Peer, timers: dict[str, int | None]) -> tuple[int, int]:
     """The hold time and the keepalive time, once MetalLB has filled in the absent ones."""
     hold = timers.get("holdTime")
     keepalive = timers.get("keepaliveTime")
-    if network.is_native and keepalive:  # another rule reports that
+    if network.is_native and keepalive:  # `native-keepalive` reports it
         keepalive = None
     if network.version < (0, 14, 9):
         hold = hold or 90 * SECOND
-        return hold, keepalive or truncated(hold, 3)
+        return hold, keepalive or divide_toward_zero(hold, 3)
     if peer.resource.api_version == OLD_PEER:  # the conversion turns an absent timer into 0
         return hold or 0, keepalive or 0
     return _derived_from_each_other(hold, keepalive)
@@ -79,22 +80,22 @@ def _derived_from_each_other(hold: int | None, keepalive: int | None) -> tuple[i
     if hold is None:
         hold = _as_int64(3 * keepalive) if keepalive else 0
     if keepalive is None:
-        keepalive = truncated(hold, 3)
+        keepalive = divide_toward_zero(hold, 3)
     return hold, keepalive
 
 
 def _as_int64(number: int) -> int:
-    """Go's integers wrap around."""
+    """Wrap the number around as Go's int64 does."""
     return (number + 2**63) % 2**64 - 2**63
 
 
 def _check_timers(peer: Peer, hold: int, keepalive: int) -> Iterator[Diagnostic]:
     has_hold_time = "holdTime" in peer.spec
     span = at(peer, "holdTime" if has_hold_time else "keepaliveTime")
-    stated = f"the hold time is {_shown(hold)}"
+    stated = f"the hold time is {_in_seconds(hold)}"
     if not has_hold_time:
         stated += " (three times `keepaliveTime`)"
-    seconds = truncated(hold, SECOND)
+    seconds = divide_toward_zero(hold, SECOND)
     is_too_short = seconds != 0 and seconds < 3
     if is_too_short or hold < min(0, keepalive):
         hint = "use at least `3s`" if has_hold_time else "use at least `1s`, or set `holdTime`"
@@ -112,13 +113,13 @@ def _check_timers(peer: Peer, hold: int, keepalive: int) -> Iterator[Diagnostic]
 
 
 def _keepalive_over_hold(peer: Peer, hold: int, keepalive: int) -> Diagnostic:
-    message = f"`keepaliveTime` is {_shown(keepalive)}, longer than the hold time of {_shown(hold)}"
+    message = f"`keepaliveTime` is {_in_seconds(keepalive)}, longer than the hold time of {_in_seconds(hold)}"
     hint = "make `holdTime` about three times `keepaliveTime`"
     related = [Label(at(peer, "holdTime"), "the hold time")] if "holdTime" in peer.spec else []
     return KEEPALIVE_OVER_HOLD.at(at(peer, "keepaliveTime"), peer.name, message, hint, *related)
 
 
-def _shown(duration: int) -> str:
+def _in_seconds(duration: int) -> str:
     return f"{duration / SECOND:.12g}s"
 
 

@@ -41,9 +41,8 @@ def pools_announced(network: Network) -> Iterator[Diagnostic]:
         covered |= coverage.pools_of(item)
         if item.may_cover_more:
             maybe_covered = every_pool
-        for diagnostic, intended_pools in chain(
-            _unknown_pool_names(network, item), _unmatched_selectors(network, item)
-        ):
+        mistakes = chain(_unknown_pool_names(network, item), _unmatched_selectors(network, item))
+        for diagnostic, intended_pools in mistakes:
             maybe_covered |= intended_pools
             yield diagnostic
 
@@ -78,11 +77,11 @@ def peers_named(network: Network) -> Iterator[Diagnostic]:
 def routes_sent(network: Network) -> Iterator[Diagnostic]:
     if not network.bgp_advertisements:
         return
-    unplaced_peers = BitSet.where(_is_unplaced(network, peer) for peer in network.peers)
+    peers_without_nodes = BitSet.where(_has_no_known_nodes(network, peer) for peer in network.peers)
     advertised = EMPTY  # the pools that certainly have a BGP advertisement with a peer
     maybe_sent = {4: EMPTY, 6: EMPTY}  # by family, the pools whose routes some peer may get
     for item in network.bgp_advertisements:
-        peers = _receivers(network, item, unplaced_peers)
+        peers = _receivers(network, item, peers_without_nodes)
         if peers == EMPTY:
             yield _without_peer(network, item)
             continue
@@ -96,7 +95,7 @@ def routes_sent(network: Network) -> Iterator[Diagnostic]:
                 maybe_sent[family] |= pools
 
     yield from _not_carried(network, 4, advertised - maybe_sent[4])
-    if not network.is_native:  # which rejects IPv6 pools outright
+    if not network.is_native:  # on the native backend, `native-ipv6-bgp` reports these
         yield from _not_carried(network, 6, advertised - maybe_sent[6])
 
 
@@ -156,21 +155,21 @@ def _unmatched_selectors(network: Network, item: Advertisement) -> Iterator[tupl
         yield NO_POOL.at(span, item.name, message, hint, *related), intended
 
 
-def _is_unplaced(network: Network, item: Peer | Advertisement) -> bool:
-    """Whether its nodes are unknown, or another rule reports that it has none."""
+def _has_no_known_nodes(network: Network, item: Peer | Advertisement) -> bool:
+    """Whether the object's node selectors are unknown, or match no node, which another rule reports."""
     return item.nodes is None or all(selector and matches_no_node(network, selector) for selector in item.nodes)
 
 
-def _receivers(network: Network, item: Advertisement, unplaced_peers: BitSet) -> BitSet | None:
-    """The peers that may get its routes. None if it names a peer that is UNKNOWN or does not exist."""
+def _receivers(network: Network, item: Advertisement, peers_without_nodes: BitSet) -> BitSet | None:
+    """The peers that may get the advertisement's routes. None if it names a peer that is UNKNOWN or does not exist."""
     names = item.spec.get("peers") or []
     if is_partly_unknown(names) or any(name not in network.peers_by_name for name in names):
         return None
     peers = network.peers_of(item)
     has_unknown_nodes = network.nodes and network.nodes.unknown
-    if not peers or has_unknown_nodes or _is_unplaced(network, item):
+    if not peers or has_unknown_nodes or _has_no_known_nodes(network, item):
         return peers
-    return peers & (unplaced_peers | network.peer_placement.sharing(item.nodes).possibly)
+    return peers & (peers_without_nodes | network.peer_placement.sharing(item.nodes).possibly)
 
 
 def _without_peer(network: Network, item: Advertisement) -> Diagnostic:

@@ -12,14 +12,14 @@ KINDS_SEEN = {
     "BGPAdvertisement": ("BGPAdvertisement", "IPAddressPool"),
     "BGPPeer": ("BGPPeer",),
 }
-# It clears references to profiles, Secrets and aliases before it validates, so it never finds these.
+# The webhook clears references to profiles, Secrets and aliases before it validates, so it never finds these errors.
 _NOT_CHECKED = {code.name for code in (peers.BFD_UNDEFINED, native.BFD, passwords.CHOICE, communities.UNDEFINED)}
 
 
 def denials(kind: str, configuration: Configuration) -> list[Diagnostic]:
     """Why the webhook would deny an object of this kind, if applying it resulted in `configuration`.
 
-    A denial is only a hazard if it depends on nodes that are not listed.
+    A denial that depends on nodes that are not listed has the severity of a hazard.
     """
     seen = [resource for resource in configuration.resources if resource.kind in KINDS_SEEN.get(kind, ())]
     return list(filter(_is_denial, check(configuration._replace(resources=seen))))

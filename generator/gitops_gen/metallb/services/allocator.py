@@ -1,7 +1,7 @@
-"""Hand out addresses as MetalLB's controller does.
+"""Assign addresses as MetalLB's controller does.
 
-The controller takes Services in the order in which they arrive, which files do not tell. So this takes them in a
-favourable order: those that hold their addresses, those that pin them, and then those with the least choice.
+The controller takes Services in the order in which they arrive, which files do not record. So this takes them in a
+favourable order: those that already have addresses, those that pin them, and then those with the fewest usable pools.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ class Assignment(NamedTuple):
 
 
 class Allocator:
-    """A Service that is neither assigned nor refused depends on something that is not known."""
+    """Sorts Services into `assignments` and `refusals`. A Service is in neither if its outcome is not known."""
 
     def __init__(self, pools: Pools, services: Sequence[Service]) -> None:
         self.pools = pools
@@ -54,13 +54,17 @@ class Allocator:
         self.refusals: list[Refusal] = []
         self._users: dict[Address, list[Service]] = {}
         self._shareable: dict[tuple[str, int, str], dict[Address, None]] = {}  # by pool, family and sharing key
-        self._unused: dict[tuple[str, int], Iterator[Address]] = {}
+        self._address_iterators: dict[tuple[str, int], Iterator[Address]] = {}  # by pool and family
         self._next_unused: dict[tuple[str, int], Address | None] = {}
         self._default_family = 4 if any(pool.has(4) for pool in pools.all) or not pools.are_readable else 6
 
-        waiting = [service for service in services if not self._keeps_its_addresses(service)]
-        for service in sorted(waiting, key=self._turn):
-            outcome = self._assign_pinned(service) if service.pin(self.version).is_set else self._assign_any(service)
+        waiting = []
+        for service in services:
+            if not self._keep_current_addresses(service):
+                waiting.append(service)
+        for service in sorted(waiting, key=self._allocation_order):
+            is_pinned = service.pin(self.version).is_set
+            outcome = self._assign_pinned(service) if is_pinned else self._assign_any(service)
             if isinstance(outcome, Refusal):
                 self.refusals.append(outcome)
             elif outcome:
@@ -71,21 +75,26 @@ class Allocator:
         wanted = service.annotation(POOL, self.version)
         if not wanted.is_set:
             return self.pools.offered_to(service)
-        return [self.pools.by_name[wanted.text]] if wanted.is_known and wanted.text in self.pools.by_name else []
+        if wanted.is_known and wanted.text in self.pools.by_name:
+            return [self.pools.by_name[wanted.text]]
+        return []
 
     def families_of(self, service: Service) -> tuple[int, ...]:
         return service.families or (self._default_family,)
 
-    def _turn(self, service: Service) -> tuple[int, bool]:
+    def _allocation_order(self, service: Service) -> tuple[int, bool]:
+        """The sort key: pinned Services first, then those with the fewest pools, and dual-stack ones before others."""
         if service.pin(self.version).is_set:
             return 0, False
         return len(self.choices_of(service)), len(service.families) < 2
 
-    def _keeps_its_addresses(self, service: Service) -> bool:
-        pin = service.pin(self.version)
-        if not service.held or (pin.is_set and set(service.pinned_addresses(self.version)) != set(service.held)):
+    def _keep_current_addresses(self, service: Service) -> bool:
+        """Assign the Service the addresses in its status, if it may keep them. Return whether it may."""
+        if not service.held:
             return False
-        outcome = self._try(service, service.held)
+        if service.pin(self.version).is_set and set(service.pinned_addresses(self.version)) != set(service.held):
+            return False
+        outcome = self._assign_addresses(service, service.held)
         if not isinstance(outcome, Assignment) or self._is_pinned_twice(service):
             return False
         self._record(outcome)
@@ -105,7 +114,7 @@ class Allocator:
             return Refusal(service, Reason.INVALID_ADDRESS)
         if not _may_have_families(service, families):
             return Refusal(service, Reason.WRONG_FAMILY)
-        return self._try(service, addresses)
+        return self._assign_addresses(service, addresses)
 
     def _check_pool_name(self, service: Service) -> Refusal | None:
         name = service.annotation(POOL, self.version).text
@@ -114,8 +123,8 @@ class Allocator:
             return Refusal(service, Reason.UNKNOWN_POOL)
         return None
 
-    def _try(self, service: Service, addresses: tuple[Address, ...]) -> Assignment | Refusal | None:
-        """Whether the Service may have exactly these addresses."""
+    def _assign_addresses(self, service: Service, addresses: tuple[Address, ...]) -> Assignment | Refusal | None:
+        """The outcome if the Service asks for exactly these addresses, or None if that is not known."""
         holders = []
         for address in addresses:
             holder = self.pools.containing(address)
@@ -130,7 +139,9 @@ class Allocator:
         if refusal := self._sharing_refusal(service, addresses):
             return refusal
         if pool.name and service.annotation(POOL, self.version).text not in ("", pool.name):
-            return self._check_pool_name(service) or Refusal(service, Reason.IN_OTHER_POOL, addresses[0], [pool])
+            if refusal := self._check_pool_name(service):
+                return refusal
+            return Refusal(service, Reason.IN_OTHER_POOL, addresses[0], [pool])
         return Assignment(service, pool, addresses)
 
     def _outside_known_pools(self, service: Service, addresses: Sequence[Address], address: Address) -> Refusal | None:
@@ -182,31 +193,37 @@ class Allocator:
     def _first_fit(self, service: Service, choices: Sequence[Pool]) -> Assignment | None:
         for families in self._acceptable_families(service):
             for pool in choices:
-                addresses = tuple(filter(None, (self._free_address(pool, family, service) for family in families)))
+                found = [self._free_address(pool, family, service) for family in families]
+                addresses = tuple(address for address in found if address)
                 if len(addresses) == len(families):
                     return Assignment(service, pool, addresses)
         return None
 
     def _acceptable_families(self, service: Service) -> list[tuple[int, ...]]:
-        """The best first."""
+        """The combinations of address families that the Service accepts, the preferred one first."""
         families = self.families_of(service)
         if service.family_policy != "PreferDualStack" or len(service.families) == 1:
             return [families]
         if not service.families:
             return [families, (4,), (6,)]
-        return [families, families[:1], families[1:]] if self.version >= (0, 14, 9) else [families]
+        if self.version < (0, 14, 9):
+            return [families]
+        return [families, families[:1], families[1:]]
 
     def _free_address(self, pool: Pool, family: int, service: Service) -> Address | None:
         """The lowest address that is unused, or that this Service can share."""
         key = (pool.name, family)
-        if key not in self._unused:
-            self._unused[key] = addresses_of(pool, family)
-            self._next_unused[key] = next(self._unused[key], None)
+        if key not in self._address_iterators:
+            self._address_iterators[key] = addresses_of(pool, family)
+            self._next_unused[key] = next(self._address_iterators[key], None)
         while self._next_unused[key] in self._users:
-            self._next_unused[key] = next(self._unused[key], None)
-        in_use = self._shareable.get((*key, service.annotation(SHARING_KEY, self.version).text), ())
-        shareable = [address for address in in_use if not self._sharing_refusal(service, [address])]
-        return min(filter(None, [*shareable, self._next_unused[key]]), default=None)
+            self._next_unused[key] = next(self._address_iterators[key], None)
+        sharing_key = service.annotation(SHARING_KEY, self.version).text
+        in_use = self._shareable.get((pool.name, family, sharing_key), ())
+        candidates = [address for address in in_use if not self._sharing_refusal(service, [address])]
+        if unused := self._next_unused[key]:
+            candidates.append(unused)
+        return min(candidates, default=None)
 
     def _record(self, assignment: Assignment) -> None:
         service, pool, addresses = assignment

@@ -28,8 +28,8 @@ NO_ENDPOINTS = Code(
 
 
 def check_announcements(network: Network, assignments: Sequence[Assignment]) -> Iterator[Diagnostic]:
-    """A pool that nothing advertises is reported by a rule of its own."""
-    endpoints = _endpoints(network.configuration.resources)
+    """Report each Service that would not be announced. `pool-not-advertised` covers a pool with no advertisement."""
+    endpoints = _endpoints_by_service(network.configuration.resources)
     positions = {id(pool): position for position, pool in enumerate(network.pools)}
     is_certain = not network.coverage.unknown and not any(item.may_cover_more for item in network.advertisements)
     for service, pool, _ in assignments:
@@ -57,8 +57,7 @@ def _may_select(advertisement: Advertisement, service: Service) -> bool:
     return not selectors or service.labels is UNKNOWN or matches(selectors, service.labels)
 
 
-def _endpoints(resources: Sequence[Resource]) -> dict[str, list[Any]]:
-    """By Service."""
+def _endpoints_by_service(resources: Sequence[Resource]) -> dict[str, list[Any]]:
     endpoints: dict[str, list[Any]] = {}
     for resource in resources:
         if resource.kind == "EndpointSlice":

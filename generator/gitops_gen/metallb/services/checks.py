@@ -30,15 +30,15 @@ SERVICE_CODES = frozenset(code.name for code in (*PENDING_CODES, NOT_SELECTED, A
 
 
 def check_services(network: Network, services: Sequence[Service]) -> list[Diagnostic]:
-    """`services` are those of MetalLB's class. With no pool in sight, nothing is concluded."""
+    """Check `services`, which must be those of MetalLB's load balancer class. With no pools, nothing is reported."""
     if not services or not network.pools:
         return []
     pools = Pools(network, namespaces_in(network.configuration.resources))
     allocator = Allocator(pools, services)
-    settled = [assignment for assignment in allocator.assignments if _is_in_this_pool(assignment, allocator)]
+    certain = [assignment for assignment in allocator.assignments if _is_pool_certain(assignment, allocator)]
     return [
         *_unmet_requests(allocator, services),
-        *check_announcements(network, settled),
+        *check_announcements(network, certain),
         *_addresses_at_risk(allocator, services),
     ]
 
@@ -47,14 +47,14 @@ def _unmet_requests(allocator: Allocator, services: Sequence[Service]) -> list[D
     ignored: list[Diagnostic] = []
     for service in services:
         ignored += _ignored_annotations(service, allocator.version)
-    # A Service whose request is not read may be pending for that reason alone.
+    # An ignored annotation may be the only reason why a Service is pending, so its refusal is not also reported.
     explained = {diagnostic.subject for diagnostic in ignored}
     refusals = [refusal for refusal in allocator.refusals if refusal.service.qualified_name not in explained]
     return ignored + [explain(refusal, allocator.pools) for refusal in refusals]
 
 
-def _is_in_this_pool(assignment: Assignment, allocator: Allocator) -> bool:
-    """Whether it would get the same pool in any order."""
+def _is_pool_certain(assignment: Assignment, allocator: Allocator) -> bool:
+    """Whether the Service would get the same pool in whichever order the Services arrive."""
     service = assignment.service
     return bool(service.held or service.pin(allocator.version).is_set) or len(allocator.choices_of(service)) == 1
 
@@ -65,9 +65,10 @@ def _ignored_annotations(service: Service, version: Version) -> Iterator[Diagnos
         meant = closest(key.rpartition("/")[2], (ADDRESSES, POOL, SHARING_KEY))
         if meant is None or not setting.is_set:
             continue
-        # It does no harm beside a setting that is read.
-        is_covered = service.pin(version).is_set if meant == ADDRESSES else service.annotation(meant, version).is_set
-        if not is_covered and key not in [f"{prefix}/{meant}" for prefix in prefixes]:
+        # An ignored annotation does no harm if the Service also has the setting in a form that MetalLB reads.
+        effective = service.pin(version) if meant == ADDRESSES else service.annotation(meant, version)
+        valid_keys = [f"{prefix}/{meant}" for prefix in prefixes]
+        if not effective.is_set and key not in valid_keys:
             prefix = next((prefix for prefix in prefixes if key.startswith(prefix)), prefixes[0])
             message = f"MetalLB {version} does not read the annotation `{key}` of {service}"
             span = service.at(setting, key=True)
@@ -75,7 +76,7 @@ def _ignored_annotations(service: Service, version: Version) -> Iterator[Diagnos
 
 
 def _addresses_at_risk(allocator: Allocator, services: Sequence[Service]) -> Iterator[Diagnostic]:
-    """One note for each pool and family."""
+    """Report pinned addresses that another Service could get first, with one note for each pool and family."""
     version = allocator.version
     pinned = _pinned_and_not_yet_held(allocator)
     if not pinned:
@@ -108,7 +109,10 @@ def _pools_and_families(allocator: Allocator, service: Service) -> Iterator[tupl
 
 
 def _within_reach(pool: Pool, family: int, competitors: int, pinned: dict[Address, Service]) -> list[Address]:
-    """MetalLB hands out the lowest free address, so each competitor gets no further than one that nobody pins."""
+    """The pinned addresses that this many competing Services could get.
+
+    MetalLB assigns the lowest free address, so the search ends once it has passed one unpinned address per competitor.
+    """
     at_risk = []
     for address in addresses_of(pool, family):
         if address in pinned:

@@ -1,4 +1,4 @@
-"""Services that a chart or a controller will make. Neither is available, so this goes by the usual keys."""
+"""Services that a chart or a controller will create. Neither is run, so they are inferred from the usual keys."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -18,7 +18,7 @@ _TYPE_KEYS = ("type", "serviceType")
 
 
 def services_in_values(values: Resource, namespace: str, release: str) -> list[Service]:
-    """`values.data` are the release's values."""
+    """The LoadBalancer Services that a release's chart values describe. `values.data` holds the values."""
     services = []
     for path in _enabled_sections(values.data, ()):
         service = _service(values, path, namespace, release)
@@ -62,12 +62,15 @@ def _is_service_spec(spec: Any) -> bool:
 
 
 def _field(section: Any, name: str) -> Any:
-    """Some charts, such as Traefik's, pass a `spec` through."""
+    """A field of the section, or of its `spec`, which some charts, such as Traefik's, pass through to the Service."""
     return dig(section, "spec", name) or dig(section, name)
 
 
 def _service_type(section: Any) -> Any:
-    return next((found for key in _TYPE_KEYS if (found := _field(section, key))), None)
+    for key in _TYPE_KEYS:
+        if service_type := _field(section, key):
+            return service_type
+    return None
 
 
 def _service(values: Resource, path: KeyPath, namespace: str, release: str) -> Service:

@@ -48,7 +48,7 @@ class Service(NamedTuple):
     families: tuple[int, ...] = ()  # empty if the cluster's defaults decide
     family_policy: Any = UNKNOWN
     held: tuple[Address, ...] = ()  # the addresses in its status
-    origin: str = ""  # in words, if it is only described by a chart's values or by a Gateway
+    origin: str = ""  # how messages name it, if it is inferred from a chart's values or from a Gateway
 
     @property
     def qualified_name(self) -> str:
@@ -58,17 +58,20 @@ class Service(NamedTuple):
         return self.origin or f"Service `{self.qualified_name}`"
 
     def annotation(self, name: str, version: Version) -> Setting:
-        """The new prefix wins, even with an empty value."""
-        keys = [f"{prefix}/{name}" for prefix in prefixes_of(version)]
-        return next((self.annotations[key] for key in keys if key in self.annotations), Setting())
+        """The annotation that this MetalLB version reads. The new prefix wins, even with an empty value."""
+        for prefix in prefixes_of(version):
+            key = f"{prefix}/{name}"
+            if key in self.annotations:
+                return self.annotations[key]
+        return Setting()
 
     def pin(self, version: Version) -> Setting:
-        """Where it asks for particular addresses, if it does."""
+        """The setting that asks for specific addresses: the `loadBalancerIPs` annotation, or else `loadBalancerIP`."""
         annotation = self.annotation(ADDRESSES, version)
         return annotation if annotation.is_set else self.address_field
 
     def pinned_addresses(self, version: Version) -> tuple[Address, ...]:
-        """Empty if it pins none, or if they cannot be read."""
+        """The addresses that the Service asks for. Empty if there are none, or if any is invalid or unknown."""
         pin = self.pin(version)
         texts = [pin.text] if pin is self.address_field else [text.strip() for text in pin.text.split(",")]
         addresses = tuple(filter(None, map(parse_ip, texts)))
@@ -85,13 +88,13 @@ def prefixes_of(version: Version) -> tuple[str, ...]:
 
 
 def is_load_balancer(resource: Resource) -> bool:
-    """Knative has a Service too."""
+    """Whether the resource is a core Service of type LoadBalancer. Knative has a Service kind too."""
     is_service = resource.kind == "Service" and not resource.group
     return is_service and dig(resource.data, "spec", "type") == "LoadBalancer"
 
 
 def services_in(resources: Iterable[Resource], default_namespace: str = "") -> list[Service]:
-    """Of two with one name, the later replaces the earlier, as it would in the cluster."""
+    """The LoadBalancer Services among the resources. Of two with one name the later wins, as in a cluster."""
     services = {}
     for resource in filter(is_load_balancer, resources):
         service = _service(resource, default_namespace)
@@ -100,7 +103,7 @@ def services_in(resources: Iterable[Resource], default_namespace: str = "") -> l
 
 
 def of_class(services: Iterable[Service], load_balancer_class: Any) -> list[Service]:
-    """MetalLB serves exactly its own class. By default that is none."""
+    """The Services of exactly this `loadBalancerClass`. By default, MetalLB serves those that have none."""
     return [service for service in services if service.load_balancer_class == (load_balancer_class or "")]
 
 
@@ -113,13 +116,15 @@ def setting_at(resource: Resource, *path: str | int) -> Setting:
 
 def annotations_at(resource: Resource, *path: str | int) -> dict[str, Setting]:
     written = dig(resource.data, *path)
-    keys = written if isinstance(written, dict) else ()
-    return {key: setting_at(resource, *path, key) for key in keys if str(key).startswith("metallb.")}
+    if not isinstance(written, dict):
+        return {}
+    return {key: setting_at(resource, *path, key) for key in written if str(key).startswith("metallb.")}
 
 
 def _service(resource: Resource, default_namespace: str) -> Service:
     spec = resource.data["spec"]
     ingress = _items(dig(resource.data, "status", "loadBalancer", "ingress"))
+    ingress_ips = [parse_ip(str(dig(item, "ip"))) for item in ingress]
     has_namespace = dig(resource.data, "metadata", "namespace") is not None
     return Service(
         resource=resource,
@@ -134,7 +139,7 @@ def _service(resource: Resource, default_namespace: str) -> Service:
         backends=_backends(spec),
         families=_families(spec),
         family_policy=spec.get("ipFamilyPolicy") or "SingleStack",
-        held=tuple(filter(None, (parse_ip(str(dig(item, "ip"))) for item in ingress))),
+        held=tuple(address for address in ingress_ips if address),
     )
 
 
@@ -148,15 +153,17 @@ def _ports(spec: dict[str, Any]) -> frozenset[str]:
 
 
 def _backends(spec: dict[str, Any]) -> Any:
-    policy, selector = spec.get("externalTrafficPolicy"), spec.get("selector")
+    policy = spec.get("externalTrafficPolicy")
+    selector = spec.get("selector")
     if policy is UNKNOWN or (policy == "Local" and not is_settled(selector)):
         return UNKNOWN
     return canonical(selector) if policy == "Local" and selector else ""
 
 
 def _families(spec: dict[str, Any]) -> tuple[int, ...]:
-    """MetalLB goes by the cluster IPs, which only a live Service has."""
-    cluster_ips = [parse_ip(str(text)) for text in _items(spec.get("clusterIPs")) or [spec.get("clusterIP")]]
+    """The Service's address families. MetalLB takes them from the cluster IPs, which only a live Service has."""
+    written = _items(spec.get("clusterIPs")) or [spec.get("clusterIP")]
+    cluster_ips = [parse_ip(str(text)) for text in written]
     if all(cluster_ips):
         return tuple(address.family for address in cluster_ips if address)
     return _stated_families(spec)

@@ -82,7 +82,8 @@ def _wrong_family(refusal: Refusal, pools: Pools) -> Diagnostic:
 def _in_no_pool(refusal: Refusal, pools: Pools) -> Diagnostic:
     service, address = refusal.service, refusal.address
     span = service.at(service.pin(pools.version))
-    if address and (pool := pools.listing(address)):
+    pool = pools.with_range_around(address) if address else None
+    if pool:
         message = f"{service} pins {address}, which {title(pool)} leaves out"
         hint = "pin an address that does not end in .0 or .255"
         return OUTSIDE_POOLS.at(span, service.qualified_name, message, hint, Label(at(pool, "avoidBuggyIPs"), "here"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from gitops_gen.kube.resource import UNKNOWN, Resource, is_settled
 from gitops_gen.kube.selectors import Selector, parse_selectors
-from gitops_gen.metallb.ip_ranges import Address
+from gitops_gen.metallb.ip_ranges import Address, Range
 from gitops_gen.metallb.model import Pool, is_partly_unknown
 from gitops_gen.metallb.network import Network
 from gitops_gen.metallb.services.model import Service
@@ -27,7 +27,7 @@ def namespaces_in(resources: Iterable[Resource]) -> dict[str, Any]:
 
 
 def matches(selectors: Sequence[Selector], labels: Mapping[str, Any]) -> bool:
-    """Whether any one of the selectors does."""
+    """Whether any of the selectors matches the labels."""
     return any(_meets_conditions(selector, labels) for selector in selectors)
 
 
@@ -40,7 +40,7 @@ def _meets_conditions(selector: Selector, labels: Mapping[str, Any]) -> bool:
 
 
 def is_readable(pool: Pool) -> bool:
-    """Whether all of its addresses are known."""
+    """Whether all of the pool's addresses are valid and known."""
     written = pool.spec.get("addresses")
     return isinstance(written, list) and 0 < len(written) == len(pool.ranges)
 
@@ -50,15 +50,17 @@ def is_avoided(pool: Pool, address: Address) -> bool:
 
 
 def addresses_of(pool: Pool, family: int) -> Iterator[Address]:
-    """In the order in which MetalLB hands them out."""
+    """Yield the pool's usable addresses of one family, in the order in which MetalLB assigns them."""
     for item in pool.ranges:
         if item.family == family:
-            addresses = (Address(family, value) for value in range(item.first, item.last + 1))
-            yield from (address for address in addresses if not is_avoided(pool, address))
+            for value in range(item.first, item.last + 1):
+                address = Address(family, value)
+                if not is_avoided(pool, address):
+                    yield address
 
 
 class Pools:
-    """An answer of None means that it depends on something which is not known."""
+    """A cluster's pools, indexed for allocation. The `admits` methods return None if the answer is not known."""
 
     def __init__(self, network: Network, namespaces: Namespaces) -> None:
         self.all = network.pools
@@ -66,15 +68,21 @@ class Pools:
         self.are_readable = all(map(is_readable, self.all))
         self.version = network.version
         self._namespaces = namespaces
-        self._ranges = sorted(((item, pool) for pool in self.all for item in pool.ranges), key=lambda pair: pair[0])
         self._automatic = [pool for pool in self.all if pool.spec.get("autoAssign") is not False]
         self.suggestions = network.pool_suggestions
-        self.entries = [entry.text for pool in self.all for entry in pool.entries]
-        self._selected_keys = {key for pool in self.all for key in _selected_keys(pool)}
         self._choices: dict[tuple[str, str], list[Pool]] = {}
 
-    def listing(self, address: Address) -> Pool | None:
-        """The pool among whose ranges the address is, even if it avoids that address."""
+        self.entries: list[str] = []
+        self._ranges: list[tuple[Range, Pool]] = []
+        self._selected_keys: set[str] = set()
+        for pool in self.all:
+            self.entries += [entry.text for entry in pool.entries]
+            self._ranges += [(item, pool) for item in pool.ranges]
+            self._selected_keys.update(_selected_keys(pool))
+        self._ranges.sort(key=lambda pair: pair[0])
+
+    def with_range_around(self, address: Address) -> Pool | None:
+        """The pool with a range that includes the address, even if `avoidBuggyIPs` excludes that address."""
         position = bisect_right(self._ranges, address, key=lambda pair: pair[0].start)
         if position == 0:
             return None
@@ -82,7 +90,7 @@ class Pools:
         return pool if addresses.intersection(address.as_range) else None
 
     def containing(self, address: Address) -> Pool | None:
-        pool = self.listing(address)
+        pool = self.with_range_around(address)
         return None if pool is None or is_avoided(pool, address) else pool
 
     def admits(self, pool: Pool, service: Service) -> bool | None:
@@ -103,25 +111,25 @@ class Pools:
             return False if namespace else None
         if selectors is None or namespace not in self._namespaces:
             return None
-        return self._selects(selectors, namespace, has_list=bool(listed))
+        return self._selects_namespace(selectors, namespace, has_list=bool(listed))
 
-    def _selects(self, selectors: Sequence[Selector], namespace: str, has_list: bool) -> bool:
+    def _selects_namespace(self, selectors: Sequence[Selector], namespace: str, has_list: bool) -> bool:
         if matches(selectors, self._namespaces[namespace]):
             return True
         # MetalLB gathers the names into one set, and an empty set admits every namespace.
         return not has_list and not any(matches(selectors, labels) for labels in self._namespaces.values())
 
     def offered_to(self, service: Service) -> list[Pool]:
-        """The pools that may serve it when it names none, in the order in which MetalLB tries them."""
-        key = (service.namespace, self._labels_that_count(service))
+        """The pools that may serve a Service that names no pool, in the order in which MetalLB tries them."""
+        key = (service.namespace, self._selected_labels(service))
         if key not in self._choices:
             reserved = [pool for pool in self._automatic if self._is_reserved_for(pool, service)]
             general = [pool for pool in self._automatic if "serviceAllocation" not in pool.spec]
             self._choices[key] = [*sorted(reserved, key=_priority), *general]
         return self._choices[key]
 
-    def _labels_that_count(self, service: Service) -> str:
-        """Services that agree in these are offered the same pools."""
+    def _selected_labels(self, service: Service) -> str:
+        """A cache key made of the Service's labels that some pool's `serviceSelectors` test."""
         if service.labels is UNKNOWN:
             return ""
         return repr({key: value for key, value in service.labels.items() if key in self._selected_keys})
@@ -135,7 +143,7 @@ class Pools:
         return matches(selectors, service.labels)
 
     def _is_reserved_for(self, pool: Pool, service: Service) -> bool:
-        """MetalLB looks such a pool up by a namespace that it admits, or by its Service selectors."""
+        """Whether MetalLB finds the pool through its `serviceAllocation`: by the Service's namespace or labels."""
         allocation = pool.spec.get("serviceAllocation")
         if allocation is None or self.admits(pool, service) is False:
             return False
