@@ -96,3 +96,15 @@ def test_a_string_is_not_taken_for_true(cli):
     site(metallb=FRR, pools=WEB, peers=routers() | {"a": {**TOR, "drain": "yes"}})
 
     assert cli("check", "--format", "json").codes == ["schema-type"]
+
+
+@pytest.mark.parametrize(("drained", "in_service"), [("a", ["b", "c"]), ("ab", ["c"])])
+def test_a_peer_under_resources_keeps_its_routes(cli, drained, in_service):
+    spec = {**TOR, "peerAddress": "10.0.0.3"}
+    peer = {"apiVersion": "metallb.io/v1beta2", "kind": "BGPPeer", "metadata": {"name": "c"}, "spec": spec}
+    Path("peer.yaml").write_text(json.dumps(peer))
+    site(metallb=FRR, pools=WEB, peers=routers(*drained), resources=["peer.yaml"])
+
+    cli("render", status=0)
+
+    assert deployed("BGPAdvertisement") == {"web": {"ipAddressPools": ["web"], "peers": in_service}}

@@ -85,10 +85,13 @@ class MetalLB(Declaration):
         """`reapplied` says whether the engine sends unchanged objects to the webhook too."""
         self._site = site
         self._copies = copies
+        self._copied_objects: list[Resource] = []
+        for copy in copies:
+            self._copied_objects += copy.resources
         self.pools_layer = layers.pools_layer(site)
         self._substitution = substitution
         self._settings, invalid_settings = read_settings(site)
-        self._declared = expand(site, self._settings.namespace)
+        self._declared = expand(site, self._settings.namespace, self._copied_objects)
         self._objects = [patcher.resource(resource) for resource in self._declared.resources]
         # Errors here stop the compile before anything is fetched.
         self.diagnostics = [*invalid_settings, *self._declared.diagnostics, *check_node_addresses(site)]
@@ -171,10 +174,7 @@ class MetalLB(Declaration):
         return self._substitution.public_values(self._config_objects())
 
     def _config_objects(self) -> list[Resource]:
-        objects = list(self._objects)
-        for copy in self._copies:
-            objects += copy.resources
-        return objects
+        return [*self._objects, *self._copied_objects]
 
     def _has_config_chart(self) -> bool:
         return bool(self._site.get("configChart", default=self._settings.install))

@@ -6,6 +6,7 @@ from typing import Any
 from gitops_gen.diagnostics.model import Code, Diagnostic
 from gitops_gen.kube.resource import UNKNOWN, Resource
 from gitops_gen.metallb.network import Network
+from gitops_gen.metallb.releases import GROUP
 from gitops_gen.yamlio.tree import Seq, copy_map, place_of
 
 DRAIN_INCOMPLETE = Code(
@@ -15,12 +16,16 @@ DRAIN_INCOMPLETE = Code(
 )
 
 
-def without_drained_peers(resources: Sequence[Resource], drained: Set[str]) -> tuple[list[Resource], list[Resource]]:
+def without_drained_peers(
+    resources: Sequence[Resource], drained: Set[str], copied: Sequence[Resource]
+) -> tuple[list[Resource], list[Resource]]:
     """Remove the drained peers from each BGPAdvertisement.
 
     Return the resources to deploy, and the advertisements that are withdrawn because they have no peer left.
+    `copied` holds the objects under the site's `resources`, whose peers must keep their routes too.
     """
-    every_peer = [resource.name for resource in resources if resource.kind == "BGPPeer"]
+    peers = [item for item in (*resources, *copied) if (item.group, item.kind) == (GROUP, "BGPPeer")]
+    every_peer = list(dict.fromkeys(peer.name for peer in peers))
     kept = []
     withdrawn = []
     for resource in resources:

@@ -1,5 +1,6 @@
 """Expand a site's sections into MetalLB's objects, each field still pointing at the line that set it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gitops_gen.diagnostics.model import Code, Diagnostic, Label
@@ -42,7 +43,8 @@ class Declared(NamedTuple):
     diagnostics: list[Diagnostic]
 
 
-def expand(site: Site, namespace: str) -> Declared:
+def expand(site: Site, namespace: str, copied: Sequence[Resource]) -> Declared:
+    """Build the site's MetalLB objects. `copied` holds the objects under its `resources`, which are only read."""
     expansion = _Expansion(site, namespace)
     for kind, path in SECTIONS.items():
         section = site.get(*path, default={})
@@ -54,7 +56,7 @@ def expand(site: Site, namespace: str) -> Declared:
     resources = expansion.resources
     withdrawn: list[Resource] = []
     if expansion.drained:
-        resources, withdrawn = without_drained_peers(resources, expansion.drained)
+        resources, withdrawn = without_drained_peers(resources, expansion.drained, copied)
     return Declared(
         resources=resources,
         unadvertised=frozenset(expansion.unadvertised),
