@@ -20,7 +20,7 @@ def refuse_existing(out: Path | None) -> None:
 
 
 def deliver(imported: Imported, out: Path | None) -> int:
-    """Returns the exit status."""
+    """Print the diagnostics, write the site, and return the exit status."""
     show(imported.diagnostics)
     if imported.text is None:
         raise UsageFailure("nothing was imported", f"run it again with {listing(imported.missing)}")

@@ -84,9 +84,10 @@ class SiteDraft:
         self.release: Span | None = None  # where the chart is installed
         self.has_workloads = False  # the input installs MetalLB without the chart, or shows it running
         self.operator: Span | None = None  # where the operator is told to install MetalLB
+        # The site only configures MetalLB, and whatever installs it today goes on doing so.
         self.leaves_installer = options.install is False or is_plain_base(options.target)
         self.keeps_owners = False  # the user's own Kustomizations or Applications will apply the output
-        self.before_0_14 = False
+        self.before_0_14 = False  # the input's format implies a MetalLB older than 0.14
         self.diagnostics: list[Diagnostic] = []
 
     def add(
@@ -105,7 +106,7 @@ class SiteDraft:
             self.report(CONFLICT, stated.span, message, hint, Label(first.span, "the site has this one"))
 
     def leave_installer(self) -> None:
-        """Something other than a target installs MetalLB, and will go on doing so unless an option says otherwise."""
+        """Leave the installation to an operator or to Rancher Fleet, unless --install was given."""
         self.leaves_installer = not self.options.install
 
     def infer(self, setting: SettingPath, stated: Located, reason: str) -> None:
@@ -124,21 +125,23 @@ class SiteDraft:
         self.diagnostics.append(code.at(span, "import", message, hint, *related, severity=severity))
 
     def leave_out(self, tree: Any, keys: Iterable[str], why: str, hint: str = "", severity: Severity = "note") -> None:
-        """One message for those of `keys` that `tree` has, with the position of each."""
-        if present := [key for key in keys if at(tree, key).value not in (None, [], {})]:
-            spans = [key_at(tree, key).span for key in present]
-            first, *others = spans
-            message = f"{listing(present)} {'are' if others else 'is'} left out: {why}"
-            self.report(LEFT_OUT, first, message, hint, *(Label(span, "") for span in others), severity=severity)
+        """Report in one message those of `keys` that `tree` has, with the position of each."""
+        present = [key for key in keys if at(tree, key).value not in (None, [], {})]
+        if not present:
+            return
+        first, *others = [key_at(tree, key).span for key in present]
+        message = f"{listing(present)} {'are' if others else 'is'} left out: {why}"
+        self.report(LEFT_OUT, first, message, hint, *(Label(span, "") for span in others), severity=severity)
 
     def leave_out_others(self, tree: Any, known: Iterable[str], why: str, severity: Severity = "note") -> None:
+        """Report the keys of `tree` that are not among `known`."""
         known = list(known)
         others = [key for key in tree if key not in known] if isinstance(tree, dict) else []
         meant = closest(others[0], known) if len(others) == 1 and severity != "note" else None
         self.leave_out(tree, others, why, f"did you mean `{meant}`?" if meant else "", severity)
 
     def map_at(self, tree: Any, *path: str | int) -> Map:
-        """The map at `path`; an empty one where there is none, or where something else is reported."""
+        """The map at `path`, or an empty one. A value of another type is reported."""
         value = at(tree, *path)
         return value.value if self._check_type(value, dict, path, "a map") else Map()
 

@@ -67,7 +67,7 @@ def add_release(release: ImportedRelease, draft: SiteDraft) -> None:
     if not draft.leaves_installer:
         _report_unread_values(release, draft)
     if is_third_party_chart(release.repo.text, stated.text):
-        _add_other_chart(release, values, draft)
+        _add_third_party_chart(release, values, draft)
         return
     _add_version(release, stated, values, draft)
     _add_backend(release, _running_version(stated, draft), draft)
@@ -86,8 +86,9 @@ def _report_unread_values(release: ImportedRelease, draft: SiteDraft) -> None:
 
 def _add_values(values: Map, draft: SiteDraft) -> None:
     for path, reason in _SET_BY_SITE.items():
-        if (ours := at(values, *path)).value not in (None, ""):
-            draft.report(CONVERTED, ours.span, f"`{'.'.join(path)}` is taken out of the values: {reason}")
+        stated = at(values, *path)
+        if stated.value not in (None, ""):
+            draft.report(CONVERTED, stated.span, f"`{'.'.join(path)}` is taken out of the values: {reason}")
         values = without(values, *path)
     draft.set(VALUES, Located(_without_pinned_images(values, draft)))
 
@@ -103,15 +104,16 @@ def _add_version(release: ImportedRelease, stated: Located, values: Map, draft: 
 
 
 def _add_repo(repo: Located, draft: SiteDraft) -> None:
-    if "://" not in repo.text:
-        if repo.text:
-            reason = f"the input gives no chart repository's URL for `{repo.text}`"
-            draft.infer(("metallb", "chartRepo"), repo.with_value(DEFAULT_CHART_REPO), reason)
-    elif (url := chart_folder(repo.text, NAME)) not in (DEFAULT_CHART_REPO, "https://metallb.universe.tf"):
-        draft.set(("metallb", "chartRepo"), repo.with_value(url))
+    if "://" in repo.text:
+        url = chart_folder(repo.text, NAME)
+        if url not in (DEFAULT_CHART_REPO, "https://metallb.universe.tf"):
+            draft.set(("metallb", "chartRepo"), repo.with_value(url))
+    elif repo.text:
+        reason = f"the input gives no chart repository's URL for `{repo.text}`"
+        draft.infer(("metallb", "chartRepo"), repo.with_value(DEFAULT_CHART_REPO), reason)
 
 
-def _add_other_chart(release: ImportedRelease, values: Map, draft: SiteDraft) -> None:
+def _add_third_party_chart(release: ImportedRelease, values: Map, draft: SiteDraft) -> None:
     if image := _image_version(values):
         draft.set(VERSION, image)
     else:
@@ -141,13 +143,13 @@ def _image_version(values: Map) -> Located | None:
 
 
 def _running_version(stated: Located, draft: SiteDraft) -> Version:
-    """The release whose defaults apply today. It decides the backend even where --metallb asks for a later one."""
+    """The MetalLB version that runs today. Its defaults decide the backend, even if --metallb names a later one."""
     if version := parse_version(draft.settings.get(VERSION, NOTHING).text):
         return version
     asked = draft.options.version or LATEST
     series = re.match(r"[~^]?v?0\.([0-9]{1,6})\b", stated.text)
     if series and int(series[1]) != asked.minor:
-        return Version(0, int(series[1]), 99)
+        return Version(0, int(series[1]), 99)  # a range resolves to the last patch of its series
     return min(asked, Version(0, 12, 1)) if draft.before_0_14 else asked
 
 
@@ -164,10 +166,8 @@ def _add_backend(release: ImportedRelease, version: Version, draft: SiteDraft) -
         reason = f"the chart of MetalLB {version} rejects these values: two backends are on"
         draft.unresolved[BACKEND] = (stated.span, reason)
     elif release.unread and None in toggles and True not in toggles:
-        draft.unresolved[BACKEND] = (
-            release.unread[0].span,
-            "these values may choose the backend, and could not be read",
-        )
+        reason = "these values may choose the backend, and could not be read"
+        draft.unresolved[BACKEND] = (release.unread[0].span, reason)
     elif stated.value is None and not external:
         backend = release.version.with_value(enabled.backend)
         draft.infer(BACKEND, backend, "that is the default of the chart that runs")
@@ -176,7 +176,7 @@ def _add_backend(release: ImportedRelease, version: Version, draft: SiteDraft) -
 
 
 def _without_pinned_images(values: Any, draft: SiteDraft) -> Any:
-    """A tag in the values would hold the pods back when `metallb.version` moves."""
+    """The values without the image tags that `metallb.version` replaces. Left in, they would hold back an upgrade."""
     wanted = draft.options.version or parse_version(draft.settings.get(VERSION, NOTHING).text)
     for workload in _WORKLOADS:
         image, tag = dig(values, workload, "image"), at(values, workload, "image", "tag")

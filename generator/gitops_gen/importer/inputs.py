@@ -30,16 +30,17 @@ class ImportInputs:
         self.followed: list[str] = []  # files that the input named
         self.built: list[Resource] = []  # as the repository applies them, and not as they are written
         self.shared_owners: list[Any] = []  # the Kustomizations and Applications that apply more than MetalLB
-        self._optional: set[int] = set()
+        self._optional: set[int] = set()  # by the identity of their data: documents that need no reader
         self._taken: dict[int, Resource] = {}  # by the identity of their data
         self._named: dict[tuple[str, str], list[tuple[Path, int]]] = {}  # where in `files`, by kind and name
         files, errors = list(files), []
         for name, content in files:
-            errors += self._add(name, content, matters=len(files) == 1)
+            errors += self._add(name, content, required=len(files) == 1)
         if errors:
             raise Refused(*errors)
 
     def take(self, wanted: Callable[[Resource], object]) -> list[Resource]:
+        """Claim and return the remaining documents that `wanted` accepts."""
         taken = [item for item in self.remaining() if wanted(item)]
         self.claim(taken)
         return taken
@@ -51,11 +52,11 @@ class ImportInputs:
         return [item for items in self.files.values() for item in items if id(item.data) not in self._taken]
 
     def unread(self) -> list[Resource]:
-        """What the user named and no reader took."""
+        """The documents that the user named and no reader took."""
         return [item for item in self.remaining() if id(item.data) not in self._optional]
 
     def add_built(self, documents: list[Resource], optional: list[Resource]) -> None:
-        """The `optional` ones are only there for a reference to find."""
+        """Add the documents that the builds gave. The `optional` ones are there only for references to find."""
         self.built = documents
         self._optional = {id(item.data) for item in optional}
         self.register(Path("<built>"), [*documents, *optional])
@@ -73,9 +74,12 @@ class ImportInputs:
         return document
 
     def peek(self, kind: str, name: Any, namespace: Any = None) -> Resource | None:
-        """Find an object without taking it. It, or the reference, may leave the namespace to a kustomization."""
-        named = [self.files[path][index] for path, index in self._named.get((kind, str(name)), [])]
-        return next((item for item in named if not namespace or item.namespace in ("", namespace)), None)
+        """Find an object without taking it. A missing namespace, in the object or the reference, matches any."""
+        for path, index in self._named.get((kind, str(name)), []):
+            document = self.files[path][index]
+            if not namespace or document.namespace in ("", namespace):
+                return document
+        return None
 
     def register(self, path: Path, documents: list[Resource]) -> None:
         self.files[path] = documents
@@ -88,20 +92,21 @@ class ImportInputs:
         if path not in self.files:
             if not os.path.isfile(path):
                 return None
-            if errors := self._add(display_name(path), read_bytes(path), matters=True):
+            if errors := self._add(display_name(path), read_bytes(path), required=True):
                 raise Refused(*errors)
             self.followed.append(display_name(path))
         return self.files[path]
 
-    def _add(self, name: str, content: bytes, matters: bool) -> list[Diagnostic]:
+    def _add(self, name: str, content: bytes, required: bool) -> list[Diagnostic]:
+        """Parse a file. Returns its errors if it is required or seems to configure MetalLB, and else leaves it out."""
         try:
-            self.register(absolute(Path(name)), documents_in(parse(decode(content, name))))
+            self.register(absolute(Path(name)), as_resources(parse(decode(content, name))))
         except Refused as refusal:
             # Without the zero bytes, so that a file in UTF-16 is searched too.
             configures_metallb = _CONFIGURES_METALLB.search(content.replace(b"\0", b""))
             is_template = re.search(rb"\{\{.{1,200}?\}\}", content)
             span = line_only(refusal.diagnostics[0].span)
-            if matters or (configures_metallb and not is_template):
+            if required or (configures_metallb and not is_template):
                 return [item._replace(hint=_RENDER_HINT) if is_template else item for item in refusal.diagnostics]
             if configures_metallb:
                 message = "this file is left out: it seems to configure MetalLB, and is not YAML yet"
@@ -112,8 +117,8 @@ class ImportInputs:
         return []
 
 
-def documents_in(documents: Seq) -> list[Resource]:
-    """Objects, and documents of any other shape as ones with no kind."""
+def as_resources(documents: Seq) -> list[Resource]:
+    """The Kubernetes objects in the documents. Any other document becomes a resource with no kind."""
     result = []
     for index, document in enumerate(documents):
         span = locate(documents, index)
@@ -149,7 +154,7 @@ def embedded_documents(item: Located) -> Seq:
     body = span.text[len(header) :]
     text = re.sub(r"\A\s*---(?=\s)", lambda match: match[0].replace("-", " "), body)
     if header.startswith("|") and not re.search(r"^\s*---\s*$", text, re.M):
-        # With all before it blanked, a literal block parses in place, so its lines keep their numbers.
+        # Blanking the text before a literal block lets it parse in place, so its lines keep their numbers.
         before = re.sub(r"[^\r\n]", " ", span.source.text[: span.end - len(body)])
         return parse(Source(span.source.name, before + text))
     line = span.source.text.count("\n", 0, span.start) + 1

@@ -14,7 +14,7 @@ class Located(NamedTuple):
 
     @property
     def span(self) -> Span | None:
-        """A scalar's own text, or the key of anything larger."""
+        """Where a scalar is written. For a map, a list or an empty value, where its key is."""
         if not self.place:
             return None
         source, key_start, key_end, start, end = self.place
@@ -35,6 +35,7 @@ class Located(NamedTuple):
         return Located(value, self.place)
 
     def as_written(self) -> "Located":
+        """Turn a number back into the string that was written."""
         return self.with_value(self.text) if isinstance(self.value, int | float) else self
 
     def otherwise(self, other: "Located") -> "Located":
@@ -78,8 +79,10 @@ def with_value_at(tree: Any, path: KeyPath, new: Located) -> Any:
     """A copy that has `new` at `path`. An index may be one past the end of its list."""
     if not path:
         return new.value
-    step, old = path[0], at(tree, path[0])
-    inner = Located(with_value_at(old.value, path[1:], new), old.place if path[1:] and old.place else new.place)
+    step, rest = path[0], path[1:]
+    old = at(tree, step)
+    place = old.place if rest and old.place else new.place
+    inner = Located(with_value_at(old.value, rest, new), place)
     if isinstance(step, int):
         items = [at(tree, index) for index in range(len(tree) if isinstance(tree, list) else 0)]
         return list_of([*items[:step], inner, *items[step + 1 :]])
@@ -90,12 +93,13 @@ def with_value_at(tree: Any, path: KeyPath, new: Located) -> Any:
 
 def without(tree: Any, *path: str) -> Any:
     """A copy without the value at `path`, and without any map that this leaves empty."""
-    if not isinstance(tree, dict) or path[0] not in tree:
+    key, *rest = path
+    if not isinstance(tree, dict) or key not in tree:
         return tree
-    inner = without(tree[path[0]], *path[1:]) if path[1:] else {}
-    return (
-        copy_map(tree, path[0]) if inner == {} else with_value_at(tree, path[:1], at(tree, path[0]).with_value(inner))
-    )
+    inner = without(tree[key], *rest) if rest else {}
+    if inner == {}:
+        return copy_map(tree, key)
+    return with_value_at(tree, (key,), at(tree, key).with_value(inner))
 
 
 def map_scalars(

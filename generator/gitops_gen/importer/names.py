@@ -1,4 +1,4 @@
-"""Object names for things that had none, or one that Kubernetes rejects. None depends on a position in a list."""
+"""Name the objects that had no name, or one that Kubernetes rejects. No name depends on a position in a list."""
 
 import re
 from collections import Counter
@@ -35,5 +35,5 @@ def distinct_names(candidates: Sequence[Sequence[str]]) -> list[str]:
 
 
 def natural_order(name: str) -> tuple[list[tuple[str, int, str]], str]:
-    """Sorts worker-2 before worker-10."""
+    """A sort key that puts worker-2 before worker-10."""
     return [(text, len(digits), digits) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", name)], name

@@ -44,9 +44,10 @@ def move_to_secrets(draft: SiteDraft, namespace: str, keeps_variables: bool) -> 
 
 
 def _peers_by_password(draft: SiteDraft, keeps_variables: bool) -> list[list[int]]:
-    """The indexes in `entries` of the peers that need a Secret. Peers that share a password share one."""
+    """The indexes in `draft.entries` of the peers that need a Secret, grouped by their password."""
     groups: dict[str, list[int]] = {}
-    for index, peer in sorted(enumerate(draft.entries), key=lambda pair: natural_order(pair[1].name)):
+    for index in sorted(range(len(draft.entries)), key=lambda index: natural_order(draft.entries[index].name)):
+        peer = draft.entries[index]
         password = at(peer.spec, "password")
         if peer.kind != "BGPPeer" or password.value in (None, ""):
             continue
@@ -80,7 +81,10 @@ def _use_secret(draft: SiteDraft, indexes: list[int], name: str, namespace: str)
 
 
 def hide_in_sources(secrets: Iterable[Span | None]) -> None:
-    """Keep these out of excerpts. In the input, a value may stand far from the key that marks it as a secret."""
+    """Overwrite these spans in their source text, so that no excerpt shows them.
+
+    In the input, a value may be far from the key that marks it as a secret.
+    """
     ranges: dict[Source, list[TextRange]] = {}
     for span in secrets:
         if span:

@@ -41,19 +41,19 @@ _NEAR_METALLB = re.compile(r"metal+b")
 class Imported(NamedTuple):
     text: str | None  # None where options are missing
     diagnostics: list[Diagnostic]
-    missing: list[str]  # options
-    secrets: list[str]  # to create
+    missing: list[str]  # the options that the user must add
+    secrets: list[str]  # the names of the Secrets that the user must create
     followed: list[str]  # files that were read because the input names them
     installs: bool = False  # whether the site installs MetalLB
 
 
 def import_site(named: Sequence[Path], files: list[File], options: Options, path: Path, name: str) -> Imported:
-    """`files` are what the `named` paths hold. The site will be at `path`, and messages call it `name`."""
+    """Make a site of `files`, which the `named` paths hold. It will be at `path`, and messages call it `name`."""
     draft = SiteDraft(options)
     inputs = read_inputs(named, files, path, draft)
     for read in READERS:
         read(inputs, draft)
-    _list_the_rest(inputs.unread(), draft)
+    _report_unread(inputs.unread(), draft)
     _require_metallb(draft)
     if missing := resolve_settings(draft, path):
         return Imported(None, list(missing.values()), list(missing), [], inputs.followed)
@@ -83,14 +83,15 @@ def _site_tree(draft: SiteDraft, has_variables: bool) -> Any:
     if patches := [*draft.patches, *namespace_patches(draft)]:
         tree["patches"] = patches
     tree = without_secrets(tree, draft)
-    tree = tree if has_variables else escaped(tree, draft)
+    if not has_variables:
+        tree = escaped(tree, draft)
     if monitor_toggles(dig(tree, "metallb", "values")):
         # An install that already has monitors gets their CRDs from somewhere else.
         tree["externalCrds"] = [MONITORING_GROUP]
     return tree
 
 
-def _list_the_rest(documents: list[Resource], draft: SiteDraft) -> None:
+def _report_unread(documents: list[Resource], draft: SiteDraft) -> None:
     by_file: dict[str, list[Resource]] = {}
     for document in documents:
         if document.kind == "Secret":
@@ -108,7 +109,7 @@ def _list_the_rest(documents: list[Resource], draft: SiteDraft) -> None:
 
 
 def _report_foreign(documents: list[Resource], draft: SiteDraft) -> None:
-    """One message for the documents of a file that have nothing to do with MetalLB."""
+    """Report in one message the documents of a file that have nothing to do with MetalLB."""
     what = count(len(documents), "document")
     hint = ""
     if kinds := listing(dict.fromkeys(item.kind for item in documents if item.kind)):
@@ -121,7 +122,7 @@ def _report_foreign(documents: list[Resource], draft: SiteDraft) -> None:
 
 
 def _header(diagnostics: list[Diagnostic], secrets: list[str]) -> str:
-    """`render` cannot see what the import lost, so the site itself carries that."""
+    """The site's opening comment. It lists what the import lost, which `render` cannot see."""
     losses = [item for item in in_order(diagnostics) if item.severity != "note"]
     lines = [printable(f"{where(item.span)}: {item.message}" if item.span else item.message) for item in losses]
     return render_template("import/header.yaml.j2", losses=lines, secrets=secrets)
@@ -133,11 +134,13 @@ def _compile(source: Source, tree: Map, path: Path) -> list[Diagnostic]:
     _restore_places(settings, tree, sources, path)
     site, errors = site_from(path, source, settings, sources)
     diagnostics = []
-    for item in apply_allow(site, build(site, errors, Store(offline=True), writing=False).diagnostics)[0]:
+    built = build(site, errors, Store(offline=True), writing=False)
+    not_allowed, _ = apply_allow(site, built.diagnostics)
+    for item in not_allowed:
         if item.code != RETYPED.name:
             diagnostics.append(item)
         elif item.span and not isinstance(resolve(item.span.text), bool):
-            # The site spells the value plainly, so this is the only chance to see it.
+            # The site has the value as YAML read it, so `render` will not warn of it again.
             diagnostics.append(item._replace(severity="hazard", hint="the site has what YAML reads: check that value"))
     return diagnostics
 
@@ -147,5 +150,6 @@ def _restore_places(parsed: Any, original: Any, sources: dict[Source, Path], pat
         for key in keys_of(parsed):
             if place := place_of(original, key):
                 parsed.places[key] = place
-                sources[place[0]] = path
+                source, *_ = place
+                sources[source] = path
             _restore_places(parsed[key], original[key], sources, path)  # type: ignore[index]

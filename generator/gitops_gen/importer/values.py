@@ -1,12 +1,14 @@
 """Chart values in layers, as Helm merges them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from gitops_gen.importer.draft import SiteDraft
 from gitops_gen.importer.inputs import ImportInputs, embedded
 from gitops_gen.importer.located import Located, list_of, map_of, with_value_at
+from gitops_gen.kube.resource import Resource
 from gitops_gen.yamlio.limits import MAX_DEPTH
 from gitops_gen.yamlio.tree import KeyPath, Map, merge
 
@@ -22,14 +24,13 @@ class Values:
         self.unread: list[Located] = []
 
     def add(self, layer: Located) -> None:
-        """A map, or one written as text."""
+        """Merge a layer of values over the earlier ones. It is a map, or YAML in a string."""
         parsed = self.draft.map_at(map_of({"values": embedded(layer)}), "values")
         self.tree = merge(self.tree, parsed, keep_idle_nulls=True)
 
     def add_file(self, named: Located, *candidates: Path) -> None:
-        """The first of the candidates that exists."""
-        readable = () if named.text.endswith(".gotmpl") else candidates
-        documents = next((opened for path in readable if (opened := self.inputs.open(path)) is not None), None)
+        """Merge the first of the candidates that exists. A missing, templated or encrypted file counts as unread."""
+        documents = None if named.text.endswith(".gotmpl") else self._open_first(candidates)
         self.inputs.claim(documents or [])
         if documents is None or any("sops" in document.data for document in documents):
             self.unread.append(named)
@@ -37,26 +38,34 @@ class Values:
         for document in documents:
             self.add(named.with_value(document.data))
 
+    def _open_first(self, paths: Iterable[Path]) -> list[Resource] | None:
+        for path in paths:
+            documents = self.inputs.open(path)
+            if documents is not None:
+                return documents
+        return None
+
     def set(self, name: Located, value: Located, argument: str, as_text: bool = False) -> None:
-        """What `--set NAME=ARGUMENT` does, or `--set-string`. Each tool escapes `value` in its own way to get there."""
+        """Do what `--set NAME=ARGUMENT` or `--set-string` does. `argument` is `value`, escaped for Helm."""
         path = set_path(name.text)
         braces = _LIST.fullmatch(argument)
-        items = [
-            value.with_value(_typed(item, as_text)) for item in _ITEM.findall(f"{braces[1] if braces else argument},")
-        ]
-        # Outside braces, a comma starts another assignment.
-        if not path or isinstance(path[0], int) or len(path) > MAX_DEPTH // 2 or not (braces or len(items) == 1):
+        listed = braces[1] if braces else argument
+        items = [value.with_value(_typed(item, as_text)) for item in _ITEM.findall(f"{listed},")]
+        is_valid_path = path and isinstance(path[0], str) and len(path) <= MAX_DEPTH // 2
+        is_one_assignment = braces or len(items) == 1  # outside braces, a comma starts another
+        if not (is_valid_path and is_one_assignment):
             self.unread.append(name.otherwise(value))
             return
         self.tree = with_value_at(self.tree, path, value.with_value(list_of(items)) if braces else items[0])
 
 
 def set_path(name: str) -> KeyPath:
+    """The keys and indexes in the name of a `--set`, such as `a.b[0]`."""
     return tuple(_unescaped(key) or int(index) for key, index in _STEP.findall(name))
 
 
 def escape_commas(text: str) -> str:
-    """Those that are not escaped yet, as Argo CD and k3s do."""
+    """Escape the commas that are not escaped yet, as Argo CD and k3s do."""
     return re.sub(r"\\.|,", lambda match: "\\," if match[0] == "," else match[0], text)
 
 

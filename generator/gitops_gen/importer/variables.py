@@ -1,4 +1,4 @@
-"""Flux's ${VAR} on its way into a site."""
+"""Resolve or escape Flux's `${VAR}` where the site cannot keep it."""
 
 import re
 from typing import Any
@@ -16,12 +16,13 @@ def default_of(item: Located) -> Located:
     """The value with each variable at its default, if all have one."""
     if not has_variables(item.text):
         return item
-    value = resolve(Resource({"value": item.value}), {}, complete=True)[0].data["value"]
+    resolved, *_ = resolve(Resource({"value": item.value}), {}, complete=True)
+    value = resolved.data["value"]
     return item if value is UNKNOWN else item.with_value(value)
 
 
 def with_defaults(item: Located, draft: SiteDraft) -> Located:
-    """For the settings that gitops-gen must know itself, and so cannot leave to Flux."""
+    """Like `default_of`, and reports the change. For settings that gitops-gen must know, and cannot leave to Flux."""
     result = default_of(item)
     if result.value != item.value:
         message = f"a site cannot leave this to a variable, so it has the default, `{result.value}`"

@@ -1,1 +1,1 @@
-"""MetalLB as the repository deploys it: after Kustomize, Helm, and whatever the parents set."""
+"""Read MetalLB as the repository deploys it: after Kustomize, Helm, and what Kustomizations or Applications set."""

@@ -24,10 +24,10 @@ _VENDORED_CHART = re.compile(
 )
 
 
-class _ForgivingRunner(Runner):
-    """Without Kustomize or Helm, the files can still be imported as they are written."""
+class _LenientRunner(Runner):
+    """Fails the builds, not the run, if Kustomize or Helm is missing. The files are then imported as written."""
 
-    lacking: EnvironmentFailure | None = None
+    missing_program: EnvironmentFailure | None = None
 
     def run(self, builds: list[BuildJob]) -> None:
         for program in ("kustomize", "helm"):
@@ -35,37 +35,37 @@ class _ForgivingRunner(Runner):
             try:
                 super().run(chosen)
             except EnvironmentFailure as failure:
-                self.lacking = failure
+                self.missing_program = failure
                 for build in chosen:
                     build.fail(BuildFailure(failure.message))
 
 
 def find_deployment(scope: Scope, draft: SiteDraft) -> Deployment | None:
-    """None if the folders hold only loose files, which no Kustomization or Application of the repository applies."""
-    files, runner = _without_vendored_chart(on_disk(scope.top)), _ForgivingRunner()
+    """The deployment that the named folders belong to. None if they hold a site's output, or only unbuilt files."""
+    files, runner = _without_vendored_chart(on_disk(scope.top)), _LenientRunner()
     generated = Scope(scope.top, site_outputs(files))
     if any(map(generated.holds, scope.folders)):
         return None  # a site's own output needs no build
-    clusters = list(_in_clusters(files, runner))
+    clusters = list(_cluster_deployments(files, runner))
     _infer_target(clusters, draft)
     if found := _in_scope(clusters, scope):
         return _only_one(found, draft)
-    if runner.lacking:
-        message = f"what the repository's Kustomizations and Applications set is left out: {runner.lacking.message}"
-        draft.report(LEFT_OUT, None, message, f"{runner.lacking.hint}; then import again", severity="hazard")
+    if failure := runner.missing_program:
+        message = f"what the repository's Kustomizations and Applications set is left out: {failure.message}"
+        draft.report(LEFT_OUT, None, message, f"{failure.hint}; then import again", severity="hazard")
     found = applied_by_hand(files, scope, runner)
     return _only_one(found, draft) if found else None
 
 
 def _in_scope(clusters: list[Deployment], scope: Scope) -> list[Deployment]:
-    """Those that start in the folders; failing that, those that get some of their MetalLB from there."""
+    """The clusters whose root is in the named folders, or else those that get some of their MetalLB from there."""
     running = [cluster for cluster in clusters if cluster.appliers]
     starting = [cluster for cluster in running if cluster.starts_in(scope)]
     return starting or [cluster for cluster in running if any(map(scope.holds, cluster.own_paths()))]
 
 
 def _without_vendored_chart(files: Files) -> Files:
-    """With a copy of MetalLB's chart, a build gives its workloads. Without, it gives the release and its values."""
+    """Hide copies of MetalLB's chart, so that a build yields the release and its values, not its workloads."""
     copies = []
     for path in files.paths:
         match = _VENDORED_CHART.fullmatch(f"./{path}")
@@ -74,7 +74,7 @@ def _without_vendored_chart(files: Files) -> Files:
     return files.without(lambda path: any(is_within(path, copy) for copy in copies))
 
 
-def _in_clusters(files: Files, runner: Runner) -> Iterator[Deployment]:
+def _cluster_deployments(files: Files, runner: Runner) -> Iterator[Deployment]:
     outputs = site_outputs(files)
     for cluster in read_repository(files, runner, named_roots=read_settings(files).roots).clusters:
         if cluster.root in outputs:
@@ -112,7 +112,7 @@ def _name_of(deployment: Deployment) -> str:
 
 
 def _content(deployment: Deployment) -> list[str]:
-    """As a site would have it: a variable from a ConfigMap stays a variable, whatever each cluster sets it to."""
+    """A deployment's content, for comparison. Variables from a ConfigMap are not filled in, as a site keeps them."""
     objects = [applied.built for _, applied in deployment.objects]
     releases = [release for owner, release in deployment.releases if "values" not in owner.spec]
     inline_variables = [owner.spec.get("postBuild") for owner in deployment.appliers]

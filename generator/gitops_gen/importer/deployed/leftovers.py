@@ -1,4 +1,4 @@
-"""What the named folders hold beside MetalLB's deployed objects. Nothing of it may vanish unreported."""
+"""Report what the named folders hold besides MetalLB's deployed objects, so that nothing is dropped silently."""
 
 import posixpath
 import re
@@ -22,31 +22,35 @@ _COPY_OF_CHART = re.compile(r"(?:^|/)charts/metallb[^/]*/")
 def loose_files(
     deployment: Deployment, scope: Scope, named: Sequence[Path], files: list[File], draft: SiteDraft
 ) -> list[File]:
-    """Those that no build has read, which the readers get as they are written."""
+    """The files that no build has read, which the readers get as they are written."""
     built, failed = deployment.files_read()
     built |= {path for path in failed if posixpath.basename(path) in INDEX_FILES}
     as_written = {*failed, *map(scope.from_top, named), scope.from_top(Path("<stdin>"))}
     evaluated = _evaluated_folders(deployment, scope)
     loose = []
     for file in files:
-        path = scope.from_top(Path(file[0]))
+        name, _ = file
+        path = scope.from_top(Path(name))
         if path in built:
             continue
         if path and path not in as_written and evaluated.holds(path):
-            is_metallbs = _report_undeployed(file, path, deployment, draft)
-            if is_metallbs or deployment.starts_in(scope):
+            is_metallb_file = _report_undeployed(file, path, deployment, draft)
+            if is_metallb_file or deployment.starts_in(scope):
                 continue
         loose.append(file)
     return loose
 
 
 def _evaluated_folders(deployment: Deployment, scope: Scope) -> Scope:
-    """Those where the builds tell which files are deployed. Outside a cluster, a build speaks only for its own."""
+    """The folders in which a file that no build reads is not deployed.
+
+    For a cluster, that is every named folder. A build that is applied by hand speaks only for its own folder.
+    """
     return scope if deployment.is_cluster else Scope(scope.top, [owner.ref.name for owner in deployment.owners])
 
 
 def _report_undeployed(file: File, path: str, deployment: Deployment, draft: SiteDraft) -> bool:
-    """Returns whether the file is MetalLB's, and so must stay out of the site."""
+    """Report a file of MetalLB's that nothing deploys. Returns whether it is one, and so stays out of the site."""
     name, content = file
     if _COPY_OF_CHART.search(path) and not deployment.files.is_file(path):
         if re.search(r"/metallb[^/]*/Chart\.yaml$", path):
@@ -62,7 +66,7 @@ def _report_undeployed(file: File, path: str, deployment: Deployment, draft: Sit
 
 
 def report_companions(deployment: Deployment, own_files: set[str], draft: SiteDraft) -> None:
-    """Other objects that are deployed with MetalLB's, and that would go if the old files did."""
+    """Report the other objects that are deployed with MetalLB's, and that deleting the old files would remove."""
     companions = _companions(deployment, own_files)
     if not companions:
         return

@@ -1,4 +1,4 @@
-"""MetalLB's share of what a repository applies to one cluster."""
+"""The part of MetalLB in what a repository applies to one cluster."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ from gitops_gen.repository.model import (
 )
 from gitops_gen.yamlio.tree import dig
 
-# What a release needs beside itself.
+# The kinds that a release refers to or depends on.
 SOURCE_KINDS = ("HelmRepository", "OCIRepository", "GitRepository", "HelmChart")
 SUPPORTING_KINDS = (*SOURCE_KINDS, "Namespace", "ConfigMap", "HelmChartConfig")
 
@@ -37,34 +37,34 @@ class Deployment:
         self.root = root  # the folder or file that the cluster starts from
         self.owners = owners
         self.files = files
-        self.cluster_owners = cluster_owners  # also those for other destinations, such as the engine's own
+        self.cluster_owners = cluster_owners  # includes the owners that deploy to other destinations
 
     @cached_property
     def objects(self) -> list[tuple[Owner, AppliedObject]]:
-        """Those that install or configure MetalLB, each with the owner that applies it."""
+        """The objects that install or configure MetalLB, each with the owner that applies it."""
         releases = {owner.ref for owner, _ in self.releases if owner.kind == HELM_RELEASE}
         charts = {applied.name for _, applied in self.all_objects() if _is_chart_source(applied)}
-        return [
-            (owner, applied)
-            for owner, applied in self.all_objects()
-            if applied.ref in releases or _is_release(applied, charts) or _installs_or_configures(applied)
-        ]
+        found = []
+        for owner, applied in self.all_objects():
+            if applied.ref in releases or _is_release(applied, charts) or _installs_or_configures(applied):
+                found.append((owner, applied))
+        return found
 
     @cached_property
     def releases(self) -> list[tuple[Owner, InstalledChart]]:
-        """Those of MetalLB's own chart. A local chart of that name only wraps it."""
-        return [
-            (owner, release)
-            for owner in self.owners
-            for release in owner.releases
-            if is_metallb_chart(release.chart) and not release.is_local
-        ]
+        """The releases of MetalLB's own chart, each with its owner. A local chart of that name is only a wrapper."""
+        found = []
+        for owner in self.owners:
+            for release in owner.releases:
+                if is_metallb_chart(release.chart) and not release.is_local:
+                    found.append((owner, release))
+        return found
 
     @cached_property
     def appliers(self) -> list[Owner]:
         """The owners that apply something of MetalLB's, or that would if they could be read."""
         applying = {owner for owner, _ in (*self.objects, *self.releases)}
-        return [owner for owner in self.owners if owner in applying or _hides_metallb(owner, self.files)]
+        return [owner for owner in self.owners if owner in applying or _has_unread_metallb(owner, self.files)]
 
     @property
     def is_cluster(self) -> bool:
@@ -72,21 +72,25 @@ class Deployment:
         return any(owner.kind != BOOTSTRAP for owner in self.owners)
 
     def files_read(self) -> tuple[set[str], set[str]]:
-        """Those of the builds that gave their objects, and those of the builds that failed."""
+        """The input files of the builds that succeeded, and those of the builds that failed."""
         built = {owner.declaration.file for owner in self.appliers if owner.declaration}
         failed: set[str] = set()
         for owner in self.owners:
-            (built if is_built(owner) else failed).update(map(self.files.resolve, owner.inputs))
+            paths = map(self.files.resolve, owner.inputs)
+            if _is_built(owner):
+                built.update(paths)
+            else:
+                failed.update(paths)
         return built, failed
 
     @cached_property
     def referenced(self) -> list[tuple[Owner, AppliedObject]]:
-        """What the release needs beside itself: its Namespace, the chart's source, and ConfigMaps with values."""
-        wanted = self._named_by_objects()
+        """The objects that the release needs: its Namespace, the chart's source, and ConfigMaps with values."""
+        wanted = self._referenced_names()
         found = [(owner, applied) for owner, applied in self.all_objects() if (applied.kind, applied.name) in wanted]
         return [pair for pair in found if pair not in self.objects]
 
-    def _named_by_objects(self) -> set[tuple[str, str]]:
+    def _referenced_names(self) -> set[tuple[str, str]]:
         wanted = {("Namespace", self.namespace)}
         for _, applied in self.objects:
             wanted.update(_references(applied))
@@ -99,8 +103,10 @@ class Deployment:
 
     @property
     def namespace(self) -> str:
-        releases = [release.namespace for _, release in self.releases]
-        return next(filter(None, [*releases, *(applied.namespace for _, applied in self.objects)]), "")
+        """The namespace of MetalLB's release, or else of its first object that has one."""
+        namespaces = [release.namespace for _, release in self.releases]
+        namespaces += [applied.namespace for _, applied in self.objects]
+        return next((namespace for namespace in namespaces if namespace), "")
 
     def all_objects(self) -> Iterator[tuple[Owner, AppliedObject]]:
         for owner in self.owners:
@@ -108,7 +114,7 @@ class Deployment:
                 yield owner, applied
 
     def is_dedicated(self, owner: Owner) -> bool:
-        """Whether it is there for MetalLB alone, so that the site takes its place."""
+        """Whether the owner exists for MetalLB alone, so that the site replaces it."""
         if _is_named_for_metallb(owner):
             return True
         ours = {applied for _, applied in self.objects}
@@ -117,7 +123,7 @@ class Deployment:
         return not has_other_charts and all(applied.kind in (*SUPPORTING_KINDS, "Secret") for applied in others)
 
     def installs(self, owner: Owner) -> bool:
-        """Whether it applies MetalLB's release or its workloads."""
+        """Whether the owner applies MetalLB's release or its workloads."""
         holders = [holder.parent if holder.kind == HELM_RELEASE else holder for holder, _ in self.releases]
         if owner in holders:
             return True
@@ -129,7 +135,7 @@ class Deployment:
         return any(holder is owner and is_metallb(Resource(applied.built)) for holder, applied in self.objects)
 
     def layer_of(self, owner: Owner, leaves_installer: bool) -> str:
-        """The site's layer that takes its place. One that applied both the release and the pools keeps the release."""
+        """The site's layer that replaces the owner. An owner of both the release and the pools becomes the release."""
         if self.installs(owner) and not leaves_installer:
             return "release"
         return "crds" if "crd" in owner.ref.name and not self.configures(owner) else "config"
@@ -139,7 +145,7 @@ class Deployment:
         return self.is_cluster and scope.holds(self.root)
 
     def own_paths(self) -> Iterator[str]:
-        """The files that its MetalLB comes from."""
+        """The files that this deployment's MetalLB comes from."""
         for _, applied in self.objects:
             yield applied.file
         for owner in self.appliers:
@@ -149,8 +155,8 @@ class Deployment:
                     yield owner.declaration.file
 
 
-def is_built(owner: Owner) -> bool:
-    """A build that lacks a remote part may fail for that reason alone. Its owner then has no objects either."""
+def _is_built(owner: Owner) -> bool:
+    """Whether the owner's objects are known: its build succeeded, and it has no template that was not expanded."""
     return owner.failure is None and not any(unseen.kind == "template" for unseen in owner.unseen)
 
 
@@ -173,7 +179,10 @@ def _is_chart_source(applied: AppliedObject) -> bool:
 
 
 def _is_release(applied: AppliedObject, chart_sources: set[str]) -> bool:
-    """The repository reader follows a HelmRelease only where a cluster applies it, and not one of Flux 1."""
+    """Whether this is a HelmRelease of MetalLB's chart.
+
+    The repository reader does not follow one that is of Flux 1, or that no cluster applies.
+    """
     chart = map_at(applied.data, "spec", "chart")
     is_named = is_metallb_chart(text_at(chart, "spec", "chart") or text_at(chart, "name"))
     is_referenced = text_at(applied.data, "spec", "chartRef", "name") in chart_sources
@@ -181,7 +190,7 @@ def _is_release(applied: AppliedObject, chart_sources: set[str]) -> bool:
 
 
 def _is_installation(applied: AppliedObject) -> bool:
-    """The speakers, or the HelmChart of k3s."""
+    """Whether the object is MetalLB's speaker, or a k3s HelmChart of MetalLB."""
     is_k3s_chart = applied.group.endswith(".cattle.io") and is_metallb_chart(text_at(applied.data, "spec", "chart"))
     return is_k3s_chart or bool(speaker_container(Resource(applied.built)))
 
@@ -199,13 +208,14 @@ def _values_of(applied: AppliedObject) -> str:
     return repr([dig(applied.built, "spec", key) for key in ("values", "source", "sources")])
 
 
-def _hides_metallb(owner: Owner, files: Files) -> bool:
+def _has_unread_metallb(owner: Owner, files: Files) -> bool:
+    """Whether MetalLB seems to be in a part of the owner that is remote, or that failed to build."""
     if any(is_upstream_manifest(unseen.name) for unseen in owner.unseen):
         return True
     is_hidden = owner.failure or any(unseen.kind != "operator" for unseen in owner.unseen)
     if is_hidden and _is_named_for_metallb(owner):
         return True
-    return not is_built(owner) and any(_DEPLOYS_METALLB.search(files.read(path)) for path in owner.inputs)
+    return not _is_built(owner) and any(_DEPLOYS_METALLB.search(files.read(path)) for path in owner.inputs)
 
 
 def _is_named_for_metallb(owner: Owner) -> bool:

@@ -10,8 +10,7 @@ from gitops_gen.importer.deployed.model import Deployment
 from gitops_gen.importer.deployed.remote import add_remote_parts
 from gitops_gen.importer.deployed.scope import Scope, scope_of
 from gitops_gen.importer.deployed.surroundings import (
-    add_argocd_version,
-    add_flux_version,
+    add_engine_version,
     add_layer_names,
     add_shared_namespace,
     add_variables_file,
@@ -22,24 +21,20 @@ from gitops_gen.importer.readers.argocd import is_chart
 from gitops_gen.kube.variables import variables_in
 from gitops_gen.metallb.upstream import is_upstream_manifest
 from gitops_gen.repository.argocd.applications import sources_of
-from gitops_gen.repository.model import (
-    APPLICATION,
-    KUSTOMIZATION,
-    Owner,
-)
+from gitops_gen.repository.model import APPLICATION, KUSTOMIZATION, Owner
 from gitops_gen.yamlio.read import display_name
 
 
 def read_inputs(paths: Sequence[Path], files: list[File], site: Path, draft: SiteDraft) -> ImportInputs:
-    """`files` are those that `paths` name or hold, and `site` is where the site will be."""
+    """Collect the readers' documents. `files` are what `paths` name or hold, and `site` is where the site will be."""
     scope = scope_of(paths)
-    deployment = scope and find_deployment(scope, draft)
+    deployment = find_deployment(scope, draft) if scope else None
     if not scope or not deployment:
         return ImportInputs(files, draft)
     inputs = ImportInputs(loose_files(deployment, scope, paths, files, draft), draft)
     inputs.followed += _also_read(deployment, scope)
     taken_over = _taken_over(deployment, draft)
-    replaced = list(filter(deployment.is_dedicated, taken_over))
+    replaced = [owner for owner in taken_over if deployment.is_dedicated(owner)]
     _add_documents(deployment, taken_over, inputs, draft)
     concerned = deployment.appliers if deployment.is_cluster else deployment.owners
     for owner in concerned:
@@ -64,13 +59,16 @@ def _taken_over(deployment: Deployment, draft: SiteDraft) -> list[Owner]:
     """
     if any(applied.kind == "MetalLB" for _, applied in deployment.objects):
         draft.leave_installer()
-    if draft.options.install or (any(map(deployment.installs, deployment.appliers)) and not draft.leaves_installer):
+    has_installer = any(deployment.installs(owner) for owner in deployment.appliers)
+    if draft.options.install or (has_installer and not draft.leaves_installer):
         return deployment.appliers
     if draft.options.target:
         draft.keeps_owners = is_plain_base(draft.options.target)
     else:
         draft.keeps_owners = not _uses_variables(deployment)
-    return [] if draft.keeps_owners else list(filter(deployment.configures, deployment.appliers))
+    if draft.keeps_owners:
+        return []
+    return [owner for owner in deployment.appliers if deployment.configures(owner)]
 
 
 def _uses_variables(deployment: Deployment) -> bool:
@@ -79,7 +77,7 @@ def _uses_variables(deployment: Deployment) -> bool:
 
 
 def _own_files(deployment: Deployment, scope: Scope, replaced: list[Owner], draft: SiteDraft) -> set[str]:
-    """Those that the user will think of as MetalLB's, and so may delete once there is a site."""
+    """The files that the user will think of as MetalLB's, and so may delete once there is a site."""
     files = {applied.file for owner in replaced for applied in owner.objects}
     if deployment.starts_in(scope):
         return files
@@ -95,31 +93,33 @@ def _add_engine_settings(
 ) -> None:
     kinds = {owner.kind for owner in taken_over}
     if KUSTOMIZATION in kinds:
-        add_flux_version(deployment, draft)
+        add_engine_version(deployment, "flux", draft)
         add_layer_names(deployment, replaced, draft)
         add_variables_file(deployment, site, draft)
     elif APPLICATION in kinds:
-        add_argocd_version(deployment, draft)
+        add_engine_version(deployment, "argocd", draft)
 
 
 def _add_documents(deployment: Deployment, taken_over: list[Owner], inputs: ImportInputs, draft: SiteDraft) -> None:
-    """MetalLB's objects, the sources and values that they name, and whatever applies them."""
-    # What a root applies is often among the bootstrap's objects too.
+    """Give the readers MetalLB's objects, the sources and values that they name, and the owners that apply them."""
+    # The bootstrap often holds the same objects as the root Kustomization or Application.
     unique = {repr(applied.built): (owner, applied) for owner, applied in deployment.objects}
     documents = [as_document(owner, applied, draft) for owner, applied in unique.values()]
     for owner in deployment.appliers:
         if not (owner.parent and owner.declaration) or repr(owner.declaration.built) in unique:
             continue
-        if _is_for_the_readers(owner, taken_over):
-            documents.append(as_document(owner.parent, owner.declaration, draft))
+        if _has_site_settings(owner, taken_over):
+            declaration = as_document(owner.parent, owner.declaration, draft)
+            documents.append(declaration)
             if not deployment.is_dedicated(owner):
-                inputs.shared_owners.append(documents[-1].data)
+                inputs.shared_owners.append(declaration.data)
     inputs.add_built(documents, [as_document(owner, applied, draft) for owner, applied in deployment.referenced])
 
 
-def _is_for_the_readers(owner: Owner, taken_over: list[Owner]) -> bool:
+def _has_site_settings(owner: Owner, taken_over: list[Owner]) -> bool:
+    """Whether the site takes settings from this Kustomization or Application."""
     if owner.kind == APPLICATION:
         return owner in taken_over or any(map(is_chart, sources_of(owner.spec).values()))
-    # One on upstream's repository says nothing about the source that will serve the site.
+    # A Kustomization that reads upstream's repository says nothing about the source that will serve the site.
     is_upstream = any(unseen.kind == "other source" and is_upstream_manifest(unseen.name) for unseen in owner.unseen)
     return owner.kind == KUSTOMIZATION and owner in taken_over and not is_upstream

@@ -1,4 +1,4 @@
-"""What a build would download, and so is not among its objects: MetalLB's chart or manifest, or anything else."""
+"""Handle what a build would have to download: MetalLB's chart or manifest, or any other remote part."""
 
 import posixpath
 from typing import Any
@@ -18,7 +18,7 @@ from gitops_gen.repository.model import APPLICATION, BOOTSTRAP, HELM_RELEASE, Ow
 from gitops_gen.repository.search import documents_in
 from gitops_gen.yamlio.tree import Map, dig, merge, scalars
 
-_LISTS_REMOTE_PARTS = ("resources", "bases", "components", "helmCharts", "dependencies")
+_REMOTE_PART_FIELDS = ("resources", "bases", "components", "helmCharts", "dependencies")
 # The fields of a kustomization that change objects, and so also those of a remote chart or manifest.
 _TRANSFORMERS = (
     *("patches", "patchesStrategicMerge", "patchesJson6902", "images", "replacements", "replicas", "transformers"),
@@ -27,11 +27,11 @@ _TRANSFORMERS = (
 
 
 def add_remote_parts(deployment: Deployment, owner: Owner, draft: SiteDraft) -> None:
-    indexes = _indexes(deployment, owner)
+    indexes = _index_documents(deployment, owner)
     if owner.failure:
         _report_failure(owner, owner.failure, draft)
     for unseen in owner.unseen:
-        named = _located(unseen.name, indexes)
+        named = _locate_in_indexes(unseen.name, indexes)
         if add_upstream_manifest(named, draft):
             _add_installer(owner, indexes, draft)
         elif deployment.is_dedicated(owner) or NAME in unseen.name:
@@ -42,8 +42,8 @@ def add_remote_parts(deployment: Deployment, owner: Owner, draft: SiteDraft) -> 
             _add_installer(owner, indexes, draft)
 
 
-def _indexes(deployment: Deployment, owner: Owner) -> list[Any]:
-    """The content of each kustomization.yaml and Chart.yaml of the owner's that concerns MetalLB."""
+def _index_documents(deployment: Deployment, owner: Owner) -> list[Any]:
+    """The content of each of the owner's kustomization.yaml and Chart.yaml files that concerns MetalLB."""
     paths = [path for path in sorted(owner.inputs) if posixpath.basename(path) in INDEX_FILES]
     indexes = [dig(documents_in(deployment.files, path), 0) for path in paths]
     return indexes if deployment.is_dedicated(owner) else [index for index in indexes if NAME in repr(index)]
@@ -64,27 +64,27 @@ def _report_failure(owner: Owner, failure: model.BuildFailure, draft: SiteDraft)
 
 
 def _names_the_chart(owner: Owner) -> bool:
-    """The readers of HelmReleases and Applications take it from there."""
+    """Whether the HelmRelease or Application names the chart itself, in which case its reader adds the release."""
     if owner.kind == HELM_RELEASE:
         return not any(release.is_local for release in owner.releases)
     return any(map(is_chart, sources_of(owner.spec).values()))
 
 
 def _add_release(owner: Owner, release: model.InstalledChart, indexes: list[Any], draft: SiteDraft) -> None:
-    """From a kustomization's `helmCharts`, or from a chart that wraps MetalLB's."""
-    chart = _located(release.chart, indexes)
+    """Add a release that comes from a kustomization's `helmCharts`, or from a chart that wraps MetalLB's."""
+    chart = _locate_in_indexes(release.chart, indexes)
     name, namespace = chart.with_value(release.name), chart.with_value(release.namespace)
     if owner.kind == BOOTSTRAP and owner.releases[0].is_local:
         draft.infer(RELEASE_NAME, name, "a chart does not name its release; `helm list -A` does")
         name, namespace = NOTHING, NOTHING
     values = merge(Map(), release.values, keep_idle_nulls=True)
-    version, repo = _located(release.version, indexes), _located(release.url, indexes)
+    version, repo = _locate_in_indexes(release.version, indexes), _locate_in_indexes(release.url, indexes)
     unread = [] if release.values_complete else [chart]
     add_release(ImportedRelease(chart.span, values, version, repo, name, namespace, unread), draft)
 
 
 def _add_installer(owner: Owner, indexes: list[Any], draft: SiteDraft) -> None:
-    """The owner that installs MetalLB from a remote chart or manifest."""
+    """Take the settings of the owner that installs MetalLB from a remote chart or manifest."""
     if draft.leaves_installer:
         return
     if owner.kind == APPLICATION:
@@ -98,10 +98,10 @@ def _add_installer(owner: Owner, indexes: list[Any], draft: SiteDraft) -> None:
             draft.infer(NAMESPACE, at(index, "namespace"), "the kustomization puts its objects there")
 
 
-def _located(text: str, indexes: list[Any]) -> Located:
-    """With its place in a kustomization.yaml or Chart.yaml, if it is written in one."""
+def _locate_in_indexes(text: str, indexes: list[Any]) -> Located:
+    """The text, with its position in a kustomization.yaml or Chart.yaml if it is written in one."""
     for index in indexes:
         for path, value in scalars(index):
-            if value == text and path and path[0] in _LISTS_REMOTE_PARTS:
+            if value == text and path and path[0] in _REMOTE_PART_FIELDS:
                 return at(index, *path)
     return Located(text)

@@ -16,29 +16,36 @@ INDEX_FILES = (*KUSTOMIZATION_FILES, CHART_FILE)
 
 class Scope(NamedTuple):
     top: Path
-    folders: list[str]  # from the top
+    folders: list[str]  # relative to `top`
 
     def holds(self, path: str) -> bool:
         return any(is_within(path, folder) for folder in self.folders)
 
     def from_top(self, path: Path) -> str | None:
-        """None for a path outside the repository."""
+        """The path relative to the top of the repository, or None if it is outside."""
         resolved = path.resolve()
         return resolved.relative_to(self.top).as_posix() if resolved.is_relative_to(self.top) else None
 
 
 def scope_of(paths: Sequence[Path]) -> Scope | None:
-    """A kustomization.yaml or a Chart.yaml stands for its folder. None if the paths are only other files."""
+    """The folders that the paths name, or None if they name none.
+
+    A kustomization.yaml or a Chart.yaml stands for its folder.
+    """
     named = [path.parent if path.name in INDEX_FILES else path for path in paths if path != Path("-")]
     folders = [path.resolve() for path in named if path.is_dir()]
     if not folders:
         return None
-    scope = Scope(top_of(folders[0]), [])
-    return scope._replace(folders=list(filter(None, map(scope.from_top, folders))))
+    top = top_of(folders[0])
+    return Scope(top, [folder.relative_to(top).as_posix() for folder in folders if folder.is_relative_to(top)])
 
 
 def top_of(folder: Path) -> Path:
-    """Outside git, the current folder stands for the top of the repository, unless it is too large to search."""
+    """The top of the repository around `folder`.
+
+    Outside git, that is the current folder if it holds `folder`. The home folder and its parents are too large to
+    search, so they never count.
+    """
     if work_tree(folder):
         return locate_top(folder, FILE_NAME)[0]
     current = Path.cwd()

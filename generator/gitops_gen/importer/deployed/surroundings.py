@@ -1,9 +1,10 @@
-"""What the rest of the cluster means for the site: names that others wait for, a shared Namespace, the engine."""
+"""Settings that follow from the rest of the cluster: layer names, a shared Namespace, the engine's version."""
 
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 from gitops_gen.importer.deployed.model import Deployment
 from gitops_gen.importer.draft import CONVERTED, CREATE_NAMESPACE, LAYER_NAMES, SiteDraft
@@ -20,7 +21,7 @@ _ARGOCD_VERSION = re.compile(r"argoproj/(?:argocd:|argo-cd\b.*?(?:/|ref=))v([0-9
 
 
 def add_layer_names(deployment: Deployment, replaced: list[Owner], draft: SiteDraft) -> None:
-    """A Kustomization that keeps its name keeps its objects, and whatever has it in `dependsOn` goes on working."""
+    """Name the layers after the Kustomizations that they replace, which keeps their objects and each `dependsOn`."""
     kustomizations = [owner for owner in replaced if owner.kind == KUSTOMIZATION]
     layers: dict[str, Owner] = {}
     for owner in kustomizations:
@@ -38,7 +39,8 @@ def add_layer_names(deployment: Deployment, replaced: list[Owner], draft: SiteDr
 
 def _report_dangling(owner: Owner, gone: set[Ref], draft: SiteDraft) -> None:
     for index, entry in enumerate(list_at(owner.spec, "dependsOn")):
-        if (needed := reference(entry, owner.ref.namespace, owner.kind)) in gone:
+        needed = reference(entry, owner.ref.namespace, owner.kind)
+        if needed in gone:
             message = f"{owner.ref} depends on `{needed.name}`, and no layer of the site has that name"
             hint = "make it depend on the config layer"
             draft.report(CONVERTED, owner.at("spec", "dependsOn", index, "name"), message, hint, severity="hazard")
@@ -58,20 +60,15 @@ def add_shared_namespace(deployment: Deployment, own_files: set[str], draft: Sit
                 draft.infer(CREATE_NAMESPACE, Located(False), f"the release `{release.name}` is in `{name}` too")
 
 
-def add_flux_version(deployment: Deployment, draft: SiteDraft) -> None:
+def add_engine_version(deployment: Deployment, section: Literal["flux", "argocd"], draft: SiteDraft) -> None:
+    versions_in = _flux_versions if section == "flux" else _argocd_versions
     for owner in deployment.cluster_owners:
-        for version in _flux_versions(owner):
-            draft.settings.setdefault(("flux", "version"), Located(version))
-
-
-def add_argocd_version(deployment: Deployment, draft: SiteDraft) -> None:
-    for owner in deployment.cluster_owners:
-        for version in _argocd_versions(owner):
-            draft.settings.setdefault(("argocd", "version"), Located(version))
+        for version in versions_in(owner):
+            draft.settings.setdefault((section, "version"), Located(version))
 
 
 def _flux_versions(owner: Owner) -> Iterator[str]:
-    """From what `flux bootstrap` commits, or from the Flux Operator. A range such as 2.x names none."""
+    """The Flux versions in what `flux bootstrap` commits, or in a FluxInstance. A range such as 2.x is skipped."""
     stated = [text_at(release.values, "instance", "distribution", "version") for release in owner.releases]
     for applied in owner.objects:
         labels = map_at(applied.data, "metadata", "labels")
@@ -79,21 +76,25 @@ def _flux_versions(owner: Owner) -> Iterator[str]:
             stated.append(text_at(applied.data, "spec", "distribution", "version"))
         elif applied.kind == "Deployment" and labels.get("app.kubernetes.io/part-of") == "flux":
             stated.append(text_at(labels, "app.kubernetes.io/version"))
-    return (match[1] for text in stated if (match := _FLUX_VERSION.fullmatch(text)))
+    for text in stated:
+        if match := _FLUX_VERSION.fullmatch(text):
+            yield match[1]
 
 
 def _argocd_versions(owner: Owner) -> Iterator[str]:
-    """From the URL of upstream's manifest, or from an image. The chart's own version is not Argo CD's."""
+    """The Argo CD versions in the URL of upstream's manifest, or in an image. A chart's version is not Argo CD's."""
     stated = [unseen.name for unseen in owner.unseen]
     stated += [text_at(item.data, "spec", "template", "spec", "containers", 0, "image") for item in owner.objects]
     for release in owner.releases:
         if release.chart == "argo-cd":
             stated.append("argoproj/argocd:" + text_at(release.values, "global", "image", "tag"))
-    return (match[1] for text in stated if (match := _ARGOCD_VERSION.search(text)))
+    for text in stated:
+        if match := _ARGOCD_VERSION.search(text):
+            yield match[1]
 
 
 def add_variables_file(deployment: Deployment, site: Path, draft: SiteDraft) -> None:
-    """With the ConfigMap that sets every variable, the checks see the addresses."""
+    """Set `flux.variablesFile` if one ConfigMap sets every variable, so that the checks can see the addresses."""
     used, sources = _variables_and_sources(deployment)
     holders = []
     for _, applied in deployment.all_objects():
@@ -101,10 +102,11 @@ def add_variables_file(deployment: Deployment, site: Path, draft: SiteDraft) -> 
             holders.append(applied)
     if len(holders) != 1 or holders[0].kind != "ConfigMap":
         return
-    written = documents_in(deployment.files, holders[0].file)
+    config_map = holders[0]
+    written = documents_in(deployment.files, config_map.file)
     values = map_at(written, 0, "data")
-    if len(written) == 1 and used <= values.keys() and values == holders[0].data["data"]:
-        path = os.path.relpath(deployment.files.top / holders[0].file, site.parent)
+    if len(written) == 1 and used <= values.keys() and values == config_map.data["data"]:
+        path = os.path.relpath(deployment.files.top / config_map.file, site.parent)
         draft.set(("flux", "variablesFile"), Located(Path(path).as_posix()))
 
 
@@ -114,7 +116,8 @@ def _variables_and_sources(deployment: Deployment) -> tuple[set[str], set[Ref]]:
     sources: set[Ref] = set()
     for owner, applied in deployment.objects:
         spec = applied.built.get("spec")
-        used.update(name for _, name in variables_in(spec if applied.group == "metallb.io" else dig(spec, "values")))
+        imported = spec if applied.group == "metallb.io" else dig(spec, "values")
+        used.update(name for _, name in variables_in(imported))
         used.difference_update(map_at(owner.spec, "postBuild", "substitute"))
         entries = list_at(owner.spec, "postBuild", "substituteFrom")
         sources.update(reference(entry, owner.ref.namespace) for entry in entries)

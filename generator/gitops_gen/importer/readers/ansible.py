@@ -43,7 +43,7 @@ def _add_scope(scope: dict[str, Any], everything: Map, draft: SiteDraft) -> None
 
 
 def _scopes(data: Any) -> Iterator[dict[str, Any]]:
-    """A file of variables, and the `vars` of an inventory's groups or a playbook's plays."""
+    """The maps that hold variables: the file itself, and the `vars` of an inventory's groups or a playbook's plays."""
     yield data
     groups = list(data["items"]) if isinstance(data.get("items"), list) else list(data.values())
     for group in groups:
@@ -55,7 +55,7 @@ def _scopes(data: Any) -> Iterator[dict[str, Any]]:
 
 class _Resolver:
     def __init__(self, everything: Map, draft: SiteDraft) -> None:
-        # What is imported is what Kubespray deploys once it is switched on.
+        # Import what Kubespray deploys when MetalLB is enabled, even if this inventory disables it.
         self.known = {**everything, "metallb_enabled": True}
         self.draft = draft
         self.budget = _MOST_REFERENCES
@@ -73,7 +73,7 @@ class _Resolver:
         return item if result.value is None else Located(result.value, result.place or item.place)
 
     def _expand(self, item: Located, chain: tuple[str, ...]) -> Located:
-        """The value is None if a reference cannot be filled in. `chain` holds the variables being expanded."""
+        """Fill in a string's references, or give None if one is unknown. `chain` holds the variables in progress."""
         if whole := _REFERENCE.fullmatch(item.value):
             return self._look_up(whole[1], chain)
         text = _REFERENCE.sub(lambda match: self._look_up(match[1], chain).text or match[0], item.value)

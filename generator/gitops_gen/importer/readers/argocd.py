@@ -30,19 +30,23 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
     applications = inputs.take(
         lambda item: item.kind == "Application" and (inputs.is_built(item) or _mentions_metallb(item))
     )
-    for document in sorted(applications, key=lambda item: not any(map(is_chart, _sources(item, draft)))):
+    # The Application of the chart goes first, because the first value of a setting wins.
+    applications.sort(key=lambda item: not any(map(is_chart, _sources(item, draft))))
+    for document in applications:
         _add_application(document, inputs, draft)
 
 
 def _mentions_metallb(document: Resource) -> bool:
-    keys = ("name", "chart", "path", "repoURL")
-    return document.group == "argoproj.io" and any(
-        NAME in str(value) for path, value in scalars(copy_map(document.data, "status")) if path[-1] in keys
-    )
+    if document.group != "argoproj.io":
+        return False
+    for path, value in scalars(copy_map(document.data, "status")):
+        if path[-1] in ("name", "chart", "path", "repoURL") and NAME in str(value):
+            return True
+    return False
 
 
 def _sources(document: Resource, draft: SiteDraft) -> list[Map]:
-    """Argo CD ignores `source` once there are `sources`."""
+    """The Application's sources. Argo CD ignores `source` if there are `sources`."""
     listed = [item.value for item in draft.maps_at(document.data, "spec", "sources")]
     return listed or [draft.map_at(document.data, "spec", "source")]
 
@@ -91,7 +95,7 @@ def _add_chart(document: Resource, source: Map, inputs: ImportInputs, draft: Sit
     helm, values = draft.map_at(source, "helm"), Values(inputs, draft)
     for named in draft.items_at(helm, "valueFiles"):
         if named.value != "values.yaml":  # the chart's own defaults
-            values.add_file(named, *_candidates(named.text, file_of(document)))
+            values.add_file(named, *_values_file_paths(named.text, file_of(document)))
     if helm.get("valuesObject") is not None:
         draft.leave_out(helm, ["values"], "Argo CD ignores it beside `valuesObject`")
     values.add(at(helm, "valuesObject").otherwise(at(helm, "values")))
@@ -103,19 +107,25 @@ def _add_chart(document: Resource, source: Map, inputs: ImportInputs, draft: Sit
     values.unread += draft.items_at(helm, "fileParameters")
     draft.leave_out_others(helm, _HELM_READ, _HAS_OWN_SETTINGS)
     repo = at(source, "repoURL")
-    repo = repo if "://" in repo.text or not repo.text else repo.with_value(f"oci://{repo.text}")
+    if repo.text and "://" not in repo.text:
+        repo = repo.with_value(f"oci://{repo.text}")
     name = at(helm, "releaseName").otherwise(at(document.data, "metadata", "name"))
     namespace = at(document.data, "spec", "destination", "namespace")
     version = at(source, "targetRevision")
     add_release(ImportedRelease(document.span, values.tree, version, repo, name, namespace, values.unread), draft)
 
 
-def _candidates(named: str, application: Path) -> list[Path]:
-    """`$ref/PATH` starts at the top of a repository, which may be the Application's own. Others are the chart's."""
+def _values_file_paths(named: str, application: Path) -> list[Path]:
+    """Where an entry of `valueFiles` may be on disk.
+
+    `$ref/PATH` starts at the top of a repository, which may be the Application's own. Any other path is in the chart.
+    """
     reference, _, path = named.partition("/")
+    if not reference.startswith("$"):
+        return []
     top = work_tree(application.parent) or Path.cwd()
     folders = [folder for folder in application.parents if folder.is_relative_to(top)] or [application.parent]
-    return [folder / path for folder in reversed(folders)] if reference.startswith("$") else []
+    return [folder / path for folder in reversed(folders)]
 
 
 def _add_other_chart(source: Map, inputs: ImportInputs, draft: SiteDraft) -> None:

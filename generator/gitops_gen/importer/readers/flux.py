@@ -21,12 +21,12 @@ _RELEASE_READ = (
     *("chart", "chartRef", "releaseName", "targetNamespace", "storageNamespace", "values", "valuesFrom"),
     "serviceAccountName",
 )
-_ACCESS = ("sourceRef", "decryption", "serviceAccountName")
+_ACCESS_SETTINGS = ("sourceRef", "decryption", "serviceAccountName")
 _INTERVALS = ("interval", "retryInterval")
-_IN_THE_BUILD = ("patches", "components", "images", "namePrefix", "nameSuffix")
+_APPLIED_BY_BUILD = ("patches", "components", "images", "namePrefix", "nameSuffix")
 # These change what is deployed, or where.
 _AFFECT_DEPLOYMENT = (
-    *_IN_THE_BUILD,
+    *_APPLIED_BY_BUILD,
     *("postRenderers", "kubeConfig", "patchesStrategicMerge", "patchesJson6902", "valueFileSecrets"),
 )
 _HAS_OWN_SETTINGS = "the generated layers have their own settings, which `patches` can change"
@@ -36,9 +36,8 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
     kustomizations = inputs.take(lambda item: _applies_metallb(item, inputs))
     for document in kustomizations:
         _add_kustomization(document, {item.name for item in kustomizations}, inputs, draft)
-    for document in inputs.take(
-        lambda item: item.kind == "HelmRelease" and is_metallb_chart(_chart_name(item, inputs))
-    ):
+    releases = inputs.take(lambda item: item.kind == "HelmRelease" and is_metallb_chart(_chart_name(item, inputs)))
+    for document in releases:
         _add_helm_release(document, inputs, draft)
 
 
@@ -63,9 +62,9 @@ def _add_kustomization(document: Resource, ours: set[str], inputs: ImportInputs,
     spec = draft.map_at(document.data, "spec")
     draft.set(TARGET, at(document.data, "kind").with_value("flux"))
     draft.set(("flux", "namespace"), at(document.data, "metadata", "namespace"))
-    for key in _ACCESS:
+    for key in _ACCESS_SETTINGS:
         draft.set(("flux", key), at(spec, key))
-    _extend(draft, "substituteFrom", draft.maps_at(spec, "postBuild", "substituteFrom"))
+    _extend_setting(draft, "substituteFrom", draft.maps_at(spec, "postBuild", "substituteFrom"))
     if inputs.is_shared(document):  # it stays, and will apply the site's Kustomizations
         return
     for key in _INTERVALS:
@@ -74,18 +73,19 @@ def _add_kustomization(document: Resource, ours: set[str], inputs: ImportInputs,
         elif draft.settings["flux", key].value != spec.get(key):
             draft.leave_out(spec, [key], "a site has only one")
     needs = [item for item in draft.maps_at(spec, "dependsOn") if at(item.value, "name").text not in ours]
-    _extend(draft, "dependsOn", needs)
+    _extend_setting(draft, "dependsOn", needs)
     if at(spec, "targetNamespace").text:
         draft.infer(NAMESPACE, at(spec, "targetNamespace"), "the Kustomization puts its objects there")
     if inputs.is_built(document):
-        spec = copy_map(spec, *_IN_THE_BUILD)
+        spec = copy_map(spec, *_APPLIED_BY_BUILD)
     else:
         hint = "put the variables that the site uses in a ConfigMap, and name it in `flux.substituteFrom`"
         draft.leave_out(spec.get("postBuild"), ["substitute"], "a site has no such setting", hint, "hazard")
-    _leave_out_rest(draft, spec, (*_ACCESS, *_INTERVALS, "dependsOn", "postBuild", "path", "targetNamespace"))
+    _leave_out_rest(draft, spec, (*_ACCESS_SETTINGS, *_INTERVALS, "dependsOn", "postBuild", "path", "targetNamespace"))
 
 
-def _extend(draft: SiteDraft, key: str, items: list[Located]) -> None:
+def _extend_setting(draft: SiteDraft, key: str, items: list[Located]) -> None:
+    """Add to the list at `flux.KEY` the items that it lacks."""
     listed = draft.settings.get(("flux", key), Located([])).value
     merged = [at(listed, index) for index in range(len(listed))]
     merged += [item for item in items if item.value not in listed]
@@ -105,10 +105,10 @@ def _add_helm_release(document: Resource, inputs: ImportInputs, draft: SiteDraft
     repo, version = _chart_source(document, inputs)
     if not parse_version(version.text):  # a range, which only the cluster has resolved
         version = at(document.data, "status", "history", 0, "chartVersion").otherwise(version)
-    home = at(document.data, "metadata", "namespace")
-    namespace = at(spec, "targetNamespace").otherwise(home)
+    own_namespace = at(document.data, "metadata", "namespace")
+    namespace = at(spec, "targetNamespace").otherwise(own_namespace)
     values = _values(document, inputs, draft)
-    name = at(spec, "releaseName").otherwise(_default_name(document))
+    name = at(spec, "releaseName").otherwise(_default_release_name(document))
     add_release(ImportedRelease(document.span, values.tree, version, repo, name, namespace, values.unread), draft)
     if draft.options.target in (None, "flux") and not draft.leaves_installer:
         _keep_identity(document, default_of(namespace).text, draft)
@@ -117,13 +117,14 @@ def _add_helm_release(document: Resource, inputs: ImportInputs, draft: SiteDraft
 def _add_release_settings(document: Resource, spec: Map, draft: SiteDraft) -> None:
     draft.set(TARGET, at(document.data, "kind").with_value("flux"))
     draft.set(("flux", "serviceAccountName"), at(spec, "serviceAccountName"))
-    has_interval = draft.settings.setdefault(("flux", "interval"), at(spec, "interval")).value == spec.get("interval")
+    interval = draft.settings.setdefault(("flux", "interval"), at(spec, "interval"))
+    has_interval = interval.value == spec.get("interval")
     _leave_out_rest(draft, spec, (*_RELEASE_READ, "interval") if has_interval else _RELEASE_READ)
     draft.leave_out(document.data.get("metadata"), ["labels", "annotations"], _HAS_OWN_SETTINGS)
 
 
 def _chart_source(document: Resource, inputs: ImportInputs) -> tuple[Located, Located]:
-    """The repository and the version."""
+    """The repository and the version of a HelmRelease's chart."""
     chart = dig(document.data, "spec", "chart")
     if document.group in _FLUX_1:
         return at(chart, "repository"), at(chart, "version").otherwise(at(chart, "ref"))
@@ -139,7 +140,8 @@ def _chart_source(document: Resource, inputs: ImportInputs) -> tuple[Located, Lo
         _add_source_settings(source, document, inputs.draft)
     if source.kind != "HelmRepository":
         version = at(spec, "ref", "semver").otherwise(at(spec, "ref", "tag"))
-    return at(reference, "name") if source.kind == "GitRepository" else at(spec, "url"), version
+    repo = at(reference, "name") if source.kind == "GitRepository" else at(spec, "url")
+    return repo, version
 
 
 def _add_source_settings(source: Resource, release: Resource, draft: SiteDraft) -> None:
@@ -160,11 +162,12 @@ def _follow(reference: object, owner: Resource, inputs: ImportInputs) -> Resourc
     return inputs.find(kind, name, dig(reference, "namespace") or owner.namespace) if kind else None
 
 
-def _default_name(document: Resource) -> Located:
-    name, target = at(document.data, "metadata", "name"), default_of(at(document.data, "spec", "targetNamespace"))
-    prefixes = [target.text]
+def _default_release_name(document: Resource) -> Located:
+    name = at(document.data, "metadata", "name")
+    target_namespace = default_of(at(document.data, "spec", "targetNamespace"))
+    prefixes = [target_namespace.text]
     if document.group in _FLUX_1:
-        prefixes = list(dict.fromkeys([document.namespace or "default", target.text]))
+        prefixes = list(dict.fromkeys([document.namespace or "default", target_namespace.text]))
     text = "-".join(filter(None, [*prefixes, name.text]))
     if len(text) > _LONGEST_RELEASE_NAME and "$" not in text:
         text = f"{text[:40]}-{sha256(text.encode()).hexdigest()[:12]}"
@@ -180,9 +183,10 @@ def _values(document: Resource, inputs: ImportInputs, draft: SiteDraft) -> Value
         content = NOTHING
         if dig(reference, "kind") == "ConfigMap" or "configMapKeyRef" in item.value:
             content = _config_map_entry(reference, document.namespace, inputs)
+        path = at(reference, "targetPath")
         if content.value is None:
             values.unread.append(at(reference, "name").otherwise(item))
-        elif (path := at(reference, "targetPath")).text:
+        elif path.text:
             quoted = content.text[:1] in ("'", '"') and content.text[-1] == content.text[0]
             values.add(inline)
             values.set(path, content, content.text.strip("'\"") if quoted else content.text, as_text=quoted)
@@ -194,7 +198,7 @@ def _values(document: Resource, inputs: ImportInputs, draft: SiteDraft) -> Value
 
 
 def _chart_values_files(spec: Map) -> list[Located]:
-    """These are inside the chart, so they cannot be read here."""
+    """The values files that are inside the chart, and so cannot be read here."""
     files = [at(spec, "chart", "spec", key) for key in ("valuesFile", "valuesFiles")]
     return [item for item in files if item.value]
 
@@ -205,10 +209,14 @@ def _config_map_entry(reference: object, namespace: str, inputs: ImportInputs) -
     return at(config_map.data, "data", key) if config_map else NOTHING
 
 
-def _without_overridden(inline: Located, target: Located, draft: SiteDraft) -> Located:
-    """Flux's docs let a `targetPath` override inline values. Its code does so only where two maps share memory."""
-    keys = list(takewhile(lambda step: isinstance(step, str), set_path(target.text)))
-    if not keys or (inline_value := at(inline.value, *keys)).value is None:
+def _without_overridden(inline: Located, target_path: Located, draft: SiteDraft) -> Located:
+    """The inline values without the one that a `targetPath` also sets, which is reported.
+
+    Flux's docs say that `targetPath` wins. In its code that holds only where two maps share memory.
+    """
+    keys = list(takewhile(lambda step: isinstance(step, str), set_path(target_path.text)))
+    inline_value = at(inline.value, *keys) if keys else NOTHING
+    if inline_value.value is None:
         return inline
     message = "this value is also set by a `targetPath`, which the site follows; Flux may have used either"
     draft.report(CONFLICT, inline_value.span, message, "compare with `helm get values`", severity="hazard")
@@ -216,15 +224,18 @@ def _without_overridden(inline: Located, target: Located, draft: SiteDraft) -> L
 
 
 def _keep_identity(document: Resource, namespace: str, draft: SiteDraft) -> None:
-    """Helm finds a release by its name and where its records are stored. Miss either, and there are two."""
-    home = at(document.data, "metadata", "namespace")
-    storage = default_of(at(document.data, "spec", "storageNamespace").otherwise(home))
+    """Keep the release's storage namespace, and warn if the HelmRelease itself is replaced.
+
+    Helm finds a release by its name and storage namespace. If either changes, it installs a second one.
+    """
+    own_namespace = at(document.data, "metadata", "namespace")
+    storage = default_of(at(document.data, "spec", "storageNamespace").otherwise(own_namespace))
     if namespace and storage.text not in ("", namespace) and document.group not in _FLUX_1:
         patch = {"spec": {"targetNamespace": namespace, "storageNamespace": storage.text}}
         draft.patches.append({"target": {"kind": "HelmRelease", "name": NAME}, "patch": patch})
         message = f"Helm stores this release in `{storage.text}`, so the site has a patch that keeps it there"
         draft.report(CONVERTED, storage.span, message, "without it, Flux would install a second release")
-    if (document.name, default_of(home).text or namespace) != (NAME, namespace):
+    if (document.name, default_of(own_namespace).text or namespace) != (NAME, namespace):
         message = f"this HelmRelease is left out: the generated one is `{NAME}`, in MetalLB's namespace"
         hint = "deleting a HelmRelease uninstalls its release: suspend this one before you remove it"
         draft.report(LEFT_OUT, document.span, message, hint, severity="hazard")

@@ -1,4 +1,4 @@
-"""A values file of the chart, with nothing that names it."""
+"""A values file of MetalLB's chart that no release refers to."""
 
 from gitops_gen.importer.draft import RELEASE_NAME, SiteDraft
 from gitops_gen.importer.helm_release import ImportedRelease, add_release
@@ -10,12 +10,12 @@ from gitops_gen.metallb.helm_values.schema import VALUES
 from gitops_gen.metallb.layers import NAME
 from gitops_gen.yamlio.tree import copy_map
 
-_SIGNS = ("configInline", "speaker", "frrk8s", "frr-k8s")
+_METALLB_KEYS = ("configInline", "speaker", "frrk8s", "frr-k8s")
 _HEADING = "USER-SUPPLIED VALUES"  # which `helm get values` prints first
 
 
 def read(inputs: ImportInputs, draft: SiteDraft) -> None:
-    if draft.release:  # any values file that it does not name is not in use
+    if draft.release:  # the release has read its own values files, so any other is not in use
         return
     if documents := inputs.take(_is_values):
         values = Values(inputs, draft)
@@ -26,7 +26,14 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
 
 
 def _is_values(document: Resource) -> bool:
-    """Many charts have a `controller`, so such keys count only in a file that is named for MetalLB."""
-    keys = set() if document.kind else document.data.keys() - {_HEADING}
+    """Whether the document holds the chart's values.
+
+    Many charts have a key such as `controller`, so those count only in a file that is named for MetalLB.
+    """
+    keys = document.data.keys() - {_HEADING}
+    if document.kind or not keys:
+        return False
+    if keys.intersection(_METALLB_KEYS):
+        return True
     is_named = document.span is not None and NAME in document.span.source.name
-    return bool(keys.intersection(_SIGNS) or (keys and is_named and keys <= VALUES["properties"].keys()))
+    return is_named and keys <= VALUES["properties"].keys()

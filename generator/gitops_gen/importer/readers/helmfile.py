@@ -83,7 +83,7 @@ def _report_templates(release: Map, draft: SiteDraft) -> None:
 
 
 def _set(values: Values, item: Located, as_text: bool, draft: SiteDraft) -> None:
-    """Helmfile takes the first of `value`, `file` and `values` that is not empty."""
+    """Apply one entry of `set` or `setString`. Helmfile takes the first of `value`, `file` and `values` that is set."""
 
     def escaped(value: Located) -> str:
         return re.sub(r"[{},]", r"\\\g<0>", value.text)
@@ -100,10 +100,13 @@ def _set(values: Values, item: Located, as_text: bool, draft: SiteDraft) -> None
 
 
 def _repository(chart: Located, parts: list[Resource], draft: SiteDraft) -> Located:
-    name, _, path = chart.text.rpartition("/")[0].partition("/")
     if chart.text.startswith("oci://"):
         return chart
-    repositories = [item.value for part in parts for item in draft.maps_at(part.data, "repositories")]
+    prefix, _, _ = chart.text.rpartition("/")  # of REPOSITORY[/PATH]/CHART
+    name, _, path = prefix.partition("/")
+    repositories = []
+    for part in parts:
+        repositories += [item.value for item in draft.maps_at(part.data, "repositories")]
     for item in repositories:
         if item.get("name") == name:
             draft.leave_out_others(item, ("name", "url", "oci"), "a site has only the repository's URL", "hazard")

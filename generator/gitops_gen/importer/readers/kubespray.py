@@ -57,7 +57,7 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
 
 
 def _unquoted(item: Located) -> Located:
-    """The templates print these bare, so "64512" reaches Kubernetes as a number."""
+    """Read a string as YAML again. Kubespray's templates print values unquoted, so "64512" becomes a number."""
     return item.with_value(resolve(item.value)) if isinstance(item.value, str) else item
 
 
@@ -89,20 +89,17 @@ def _add_layer3(start: Located, layer3: Map, draft: SiteDraft) -> None:
     draft.leave_out_others(layer3, ("defaults", "communities", "metallb_peers"), _IGNORED)
     defaults, peers = draft.map_at(layer3, "defaults"), draft.map_at(layer3, "metallb_peers")
     draft.leave_out_others(defaults, ("peer_port", "hold_time"), _IGNORED)
-    for name in (aliases := draft.map_at(layer3, "communities")):
-        key, value = key_at(aliases, name), _community(at(aliases, name), draft)
-        draft.add("Community", key, map_of({"communities": key.with_value(list_of([legacy.alias(key, value)]))}))
-    well_known = [
-        legacy.alias(start.with_value(name), start.with_value(f"65535:{value}")) for name, value in _WELL_KNOWN.items()
-    ]
-    draft.add(
-        "Community", start.with_value("well-known"), map_of({"communities": start.with_value(list_of(well_known))})
-    )
+    aliases = draft.map_at(layer3, "communities")
+    for name in aliases:
+        key = key_at(aliases, name)
+        legacy.add_community(draft, key, [(key, _community(at(aliases, name), draft))])
+    well_known = [(start.with_value(name), start.with_value(f"65535:{value}")) for name, value in _WELL_KNOWN.items()]
+    legacy.add_community(draft, start.with_value("well-known"), well_known)
     draft.report(DIFFERS, start.span, "Kubespray also deploys the Community `well-known`, so the site has it")
     for name in peers:
         peer = draft.map_at(peers, name)
         _add_peer(key_at(peers, name), peer, defaults, draft)
-        _add_advertisements(key_at(peers, name), peer, draft, alone=len(peers) == 1)
+        _add_advertisements(key_at(peers, name), peer, draft, is_only_peer=len(peers) == 1)
 
 
 def _community(item: Located, draft: SiteDraft) -> Located:
@@ -124,13 +121,13 @@ def _add_peer(name: Located, peer: Map, defaults: Map, draft: SiteDraft) -> None
     draft.add("BGPPeer", name, map_of(fields))
 
 
-def _add_advertisements(name: Located, peer: Map, draft: SiteDraft, alone: bool) -> None:
+def _add_advertisements(name: Located, peer: Map, draft: SiteDraft, is_only_peer: bool) -> None:
     if "address_pool" not in peer:
         message = f"the peer `{name.value}` gets no advertisement: Kubespray's template fails without `address_pool`"
         draft.report(LEFT_OUT, name.span, message, severity="error")
         return
     pools, communities = _string_list(draft.items_at(peer, "address_pool")), draft.items_at(peer, "communities")
-    if not alone:
+    if not is_only_peer:
         message = f"Kubespray announces these pools to every peer, not only to `{name.value}`"
         hint = f"to limit them, add `peers: [{name.value}]` to the advertisement `{name.value}-external`"
         draft.report(DIFFERS, key_at(peer, "address_pool").span, message, hint)
@@ -152,17 +149,18 @@ def _add_advertisements(name: Located, peer: Map, draft: SiteDraft, alone: bool)
 
 
 def _flat_config(variables: Map, draft: SiteDraft) -> Map:
+    """The configuration that Kubespray 2.21 and older wrote into MetalLB's ConfigMap."""
     start = key_at(variables, "metallb_ip_range")
     first = {new: _unquoted(at(variables, f"metallb_{old}")) for old, new in _FLAT_POOL.items()}
     first["protocol"] = first["protocol"].otherwise(start.with_value("layer2"))
     first["name"] = at(variables, "metallb_pool_name").otherwise(start.with_value("loadbalanced"))
     pools = [start.with_value(map_of(first))]
-    for name in (additional := draft.map_at(variables, "metallb_additional_address_pools")):
+    additional = draft.map_at(variables, "metallb_additional_address_pools")
+    for name in additional:
         pool, key = draft.map_at(additional, name), key_at(additional, name)
         draft.leave_out_others(pool, _FLAT_POOL, _IGNORED)
-        pools.append(
-            key.with_value(map_of({"name": key} | {new: _unquoted(at(pool, old)) for old, new in _FLAT_POOL.items()}))
-        )
+        fields = {new: _unquoted(at(pool, old)) for old, new in _FLAT_POOL.items()}
+        pools.append(key.with_value(map_of({"name": key} | fields)))
     peers = []
     for item in draft.maps_at(variables, "metallb_peers"):
         draft.leave_out_others(item.value, _FLAT_PEER, _IGNORED)

@@ -20,7 +20,7 @@ _SCALARS: dict[str, tuple[object, list[tuple[str, ...]]]] = {
 
 
 def add_settings(variables: Map, draft: SiteDraft, is_flat: bool) -> list[str]:
-    """Returns the variables that it has read."""
+    """Add the settings to the draft, and return the names of the variables that were read."""
     start = key_at(variables, "metallb_ip_range" if is_flat else "metallb_config")
     draft.before_0_14 = True
     draft.set(BACKEND, start.with_value("native"))
@@ -49,7 +49,7 @@ def _add_scheduling(variables: Map, workload: str, draft: SiteDraft, is_flat: bo
     draft.leave_out_others(own, ("nodeselector", "tolerations"), "Kubespray's templates do not read that")
     selector_name, tolerations_name = f"metallb_{workload}_nodeselector", f"metallb_{workload}_tolerations"
     selector = merge(draft.map_at(variables, selector_name), draft.map_at(own, "nodeselector"))
-    # The chart has this one built in.
+    # The chart adds `kubernetes.io/os` by itself.
     draft.set((*VALUES, workload, "nodeSelector"), Located(copy_map(selector, "kubernetes.io/os")))
     reads_variable = is_flat or workload == "speaker"
     listed = draft.items_at(variables, tolerations_name) if reads_variable else []

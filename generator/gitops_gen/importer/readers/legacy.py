@@ -55,7 +55,8 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
         draft.leave_out(document.data.get("metadata"), ["labels", "annotations"], "no ConfigMap is deployed any more")
         convert(embedded(at(document.data, "data", "config")), draft, at(document.data, "metadata", "namespace"))
     for document in inputs.take(lambda item: not item.kind and _is_config(item.data)):
-        convert(at(document.data, next(iter(document.data))).with_value(document.data), draft)
+        first_key = next(iter(document.data))  # messages about the whole document point here
+        convert(at(document.data, first_key).with_value(document.data), draft)
 
 
 def convert(config: Located, draft: SiteDraft, namespace: Located = NOTHING) -> None:
@@ -81,9 +82,8 @@ def convert(config: Located, draft: SiteDraft, namespace: Located = NOTHING) -> 
 
 def _add_pools(draft: SiteDraft, tree: Map, namespace: Located) -> None:
     for name, pool in _named(draft, draft.maps_at(tree, "address-pools"), "pool"):
-        draft.add(
-            "IPAddressPool", name, _fields(draft, pool, _POOL, "name", "protocol", "bgp-advertisements"), namespace
-        )
+        spec = _fields(draft, pool, _POOL, "name", "protocol", "bgp-advertisements")
+        draft.add("IPAddressPool", name, spec, namespace)
         listed = draft.maps_at(pool, "bgp-advertisements")
         specs = [item.with_value(_fields(draft, item.value, _ADVERTISEMENT)) for item in listed]
         advertise(draft, name, at(pool, "protocol"), specs, namespace)
@@ -91,9 +91,8 @@ def _add_pools(draft: SiteDraft, tree: Map, namespace: Located) -> None:
 
 def _add_communities(draft: SiteDraft, tree: Map, namespace: Located) -> None:
     if aliases := draft.map_at(tree, "bgp-communities"):
-        items = [alias(key_at(aliases, key), at(aliases, key).as_written()) for key in sorted(aliases)]
-        name = key_at(tree, "bgp-communities").with_value(GATHERED_COMMUNITIES)
-        draft.add("Community", name, map_of({"communities": name.with_value(list_of(items))}), namespace)
+        pairs = [(key_at(aliases, key), at(aliases, key).as_written()) for key in sorted(aliases)]
+        add_community(draft, key_at(tree, "bgp-communities").with_value(GATHERED_COMMUNITIES), pairs, namespace)
 
 
 def _needs_frr(tree: Map) -> bool:
@@ -107,8 +106,12 @@ def _needs_frr(tree: Map) -> bool:
     return False
 
 
-def alias(name: Located, value: Located) -> Located:
-    return name.with_value(map_of({"name": name, "value": value}))
+def add_community(
+    draft: SiteDraft, name: Located, aliases: list[tuple[Located, Located]], namespace: Located = NOTHING
+) -> None:
+    """Add a Community object, given the name and the value of each of its aliases."""
+    items = [alias.with_value(map_of({"name": alias, "value": value})) for alias, value in aliases]
+    draft.add("Community", name, map_of({"communities": name.with_value(list_of(items))}), namespace)
 
 
 def advertise(draft: SiteDraft, pool: Located, protocol: Located, specs: list[Located], namespace: Located) -> None:
@@ -123,9 +126,8 @@ def advertise(draft: SiteDraft, pool: Located, protocol: Located, specs: list[Lo
             )
     elif protocol.value == "bgp":
         specs = specs or [pool.with_value(Map())]
-        for name, spec in zip(
-            distinct_names([_advertisement_names(pool.value, s.value) for s in specs]), specs, strict=True
-        ):
+        names = distinct_names([_advertisement_names(pool.value, spec.value) for spec in specs])
+        for name, spec in zip(names, specs, strict=True):
             fields = copy_map(spec.value)
             fields.put("ipAddressPools", *at(pools, "ipAddressPools"))
             draft.add("BGPAdvertisement", spec.with_value(name), fields, namespace)
@@ -155,6 +157,7 @@ def _is_config(data: Mapping[str, Any]) -> bool:
 
 
 def _fields(draft: SiteDraft, old: Map, names: Mapping[str, str], *others: str) -> Map:
+    """Rename the old fields by `names`. A key that is neither in `names` nor in `others` is an error."""
     draft.leave_out_others(old, [*names, *others], _STRICT, "error")
     fields = {key: at(old, key) for key in names if old.get(key) not in (None, "")}
     for key in _STRING_FIELDS.intersection(fields):
@@ -163,7 +166,7 @@ def _fields(draft: SiteDraft, old: Map, names: Mapping[str, str], *others: str) 
 
 
 def _named(draft: SiteDraft, items: list[Located], noun: str) -> list[tuple[Located, Map]]:
-    """Each item with its new name. A name that Kubernetes accepts stays as it is."""
+    """Pair each item with its new name. A name that Kubernetes accepts stays as it is."""
     old_names = [at(item.value, "name").as_written().otherwise(item.with_value("")) for item in items]
     candidates = [_candidate_names(old.text, item.value) for old, item in zip(old_names, items, strict=True)]
     named = []
@@ -208,7 +211,8 @@ def _peer(draft: SiteDraft, old: Map, profiles: Mapping[str, str]) -> Map:
             item.with_value(_fields(draft, item.value, _SELECTOR)) for item in draft.maps_at(old, "node-selectors")
         ]
         spec["nodeSelectors"] = list_of(selectors)
-    if (profile := at(spec, "bfdProfile").text) in profiles:
+    profile = at(spec, "bfdProfile").text
+    if profile in profiles:
         spec["bfdProfile"] = profiles[profile]
     if "keepaliveTime" in spec and "holdTime" not in spec:
         spec["holdTime"] = "90s"
@@ -218,9 +222,10 @@ def _peer(draft: SiteDraft, old: Map, profiles: Mapping[str, str]) -> Map:
 
 
 def _peer_names(spec: Map) -> list[str]:
-    """One router is often listed once per node or rack."""
+    """Candidate names for a peer. One router is often listed once per node or rack, so later ones add the selector."""
     name = object_name(f"peer-{at(spec, 'peerAddress').text}")
-    selected = [
-        str(value) for path, value in scalars(spec.get("nodeSelectors", [])) if {"values", "matchLabels"} & {*path}
-    ]
+    selected = []
+    for path, value in scalars(spec.get("nodeSelectors", [])):
+        if "values" in path or "matchLabels" in path:
+            selected.append(str(value))
     return [name, object_name("-".join([name, *selected])), f"{name}-{digest(copy_map(spec, 'password'))}"]

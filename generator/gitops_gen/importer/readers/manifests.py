@@ -8,7 +8,7 @@ from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.diagnostics.model import Label, Span
 from gitops_gen.diagnostics.wording import count, did_you_mean, listing
 from gitops_gen.importer.draft import CONVERTED, LEFT_OUT, TARGET, SiteDraft
-from gitops_gen.importer.inputs import ImportInputs, documents_in, embedded_documents
+from gitops_gen.importer.inputs import ImportInputs, as_resources, embedded_documents
 from gitops_gen.importer.located import Located, at, key_at, keys_of, map_of
 from gitops_gen.importer.readers import legacy
 from gitops_gen.kube.metadata import METADATA_SCHEMA
@@ -25,11 +25,11 @@ _ADDED_BY_TOOLS = re.compile(
     r"|argocd\.argoproj\.io/(?:instance|tracking-id|installation-id)"
     r"|kapp\.k14s\.io/(?:app|association|identity|original.*)|objectset\.rio\.cattle\.io/.*"
 )
-_TARGET_SIGNS = {"toolkit.fluxcd.io/": "flux", "argocd.argoproj.io/": "argocd"}
-_SERVER_STAMPS = ("uid", "resourceVersion", "creationTimestamp", "managedFields", "generation")
+_TARGET_BY_LABEL = {"toolkit.fluxcd.io/": "flux", "argocd.argoproj.io/": "argocd"}
+_SERVER_SET_METADATA = ("uid", "resourceVersion", "creationTimestamp", "managedFields", "generation")
 _OLD_PEERS = ("metallb.io/v1beta1", "metallb.io/v1alpha1")
-_SITE_WORDS = (*METADATA_KEYS, "advertise", "node")
-# Where another resource holds an object that is not meant to be deployed as it stands.
+_SITE_ONLY_KEYS = (*METADATA_KEYS, "advertise", "node")
+# An object below one of these keys of another resource is not deployed as it stands.
 _NOT_OBJECTS = ("metadata", "status", "patch", "patches", "patchesStrategicMerge", "postRenderers")
 
 
@@ -39,9 +39,8 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
         reader.add(document)
     for document in inputs.take(lambda item: item.api_version == "v1" and item.kind in ("Node", "Namespace")):
         if document.kind == "Node" and document.name:
-            draft.nodes[document.name] = at(document.data, "metadata", "name").with_value(
-                draft.map_at(document.data, "metadata", "labels")
-            )
+            labels = draft.map_at(document.data, "metadata", "labels")
+            draft.nodes[document.name] = at(document.data, "metadata", "name").with_value(labels)
         elif document.name:
             draft.namespaces[document.name] = reader.metadata(document)
     for document in inputs.remaining():
@@ -51,7 +50,7 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
 
 
 def add_nested(item: Located, draft: SiteDraft) -> bool:
-    """Objects among the values of a chart that deploys whatever it is given."""
+    """Add the MetalLB objects inside `item`, such as the values of a generic chart. Returns whether there are any."""
     reader, nested = _ManifestReader(draft), list(_nested(item))
     for document in nested:
         reader.add(document)
@@ -77,7 +76,7 @@ def _nested(item: Located) -> Iterator[Resource]:
 
 def _objects_in_string(item: Located) -> Iterator[Resource]:
     try:
-        yield from filter(is_metallb, documents_in(embedded_documents(item)))
+        yield from filter(is_metallb, as_resources(embedded_documents(item)))
     except Refused as refusal:
         hint = "this text holds MetalLB's objects: fix it, or import a `kubectl get -o yaml` dump instead"
         raise Refused(*(error._replace(hint=hint) for error in refusal.diagnostics)) from None
@@ -92,7 +91,7 @@ class _ManifestReader:
         draft, data, kind = self.draft, document.data, document.kind
         name = at(data, "metadata", "name").as_written()
         if kind not in (*API_VERSIONS, "AddressPool"):
-            self.other_kind(document)
+            self.report_other_kind(document)
             return
         if not name.text:
             draft.report(LEFT_OUT, document.span, f"this {kind} is left out: it has no name", severity="error")
@@ -102,15 +101,17 @@ class _ManifestReader:
         draft.leave_out(data["metadata"], ("finalizers", "ownerReferences"), "a site cannot set that")
         spec, namespace = self.spec(document), at(data, "metadata", "namespace").as_written()
         if kind == "AddressPool":
-            self.address_pool(document, name, spec, namespace)
+            self.add_address_pool(document, name, spec, namespace)
             return
         if document.api_version != API_VERSIONS[kind]:
-            self.other_version(document, spec)
+            self.report_other_version(document, spec)
         draft.add(kind, name, spec, namespace, self.metadata(document))
 
     def spec(self, document: Resource) -> Map:
         spec: Map = merge({}, self.draft.map_at(document.data, "spec"))
-        foreign = [key for key in spec if key in _SITE_WORDS or (document.kind == "Community" and key != "communities")]
+        foreign = [
+            key for key in spec if key in _SITE_ONLY_KEYS or (document.kind == "Community" and key != "communities")
+        ]
         why = f"{document.kind} has no such field, and in a site it would mean something else"
         self.draft.leave_out(spec, foreign, why, severity="error")
         if not _is_dump(document):
@@ -123,12 +124,12 @@ class _ManifestReader:
 
     def metadata(self, document: Resource) -> Map:
         self.note_generated(
-            document.data["metadata"], [*_SERVER_STAMPS, "selfLink", "generateName", "deletionTimestamp"]
+            document.data["metadata"], [*_SERVER_SET_METADATA, "selfLink", "generateName", "deletionTimestamp"]
         )
         kept = {}
         for section in METADATA_KEYS:
             entries = self.draft.map_at(document.data, "metadata", section)
-            added = [key for key in entries if _was_added(document, key, entries[key])]
+            added = [key for key in entries if _is_added_by_tool(document, key, entries[key])]
             self.note_generated(entries, added)
             for key in entries:
                 self.infer_target(key_at(entries, key))
@@ -136,11 +137,11 @@ class _ManifestReader:
         return map_of(kept)
 
     def infer_target(self, key: Located) -> None:
-        for sign, target in _TARGET_SIGNS.items():
+        for sign, target in _TARGET_BY_LABEL.items():
             if sign in key.text:
                 self.draft.infer(TARGET, key.with_value(target), f"an object has `{key.text}`")
 
-    def address_pool(self, document: Resource, name: Located, spec: Map, namespace: Located) -> None:
+    def add_address_pool(self, document: Resource, name: Located, spec: Map, namespace: Located) -> None:
         draft = self.draft
         message = f"the AddressPool `{name.value}` is now an IPAddressPool with advertisements of its own"
         hint = "MetalLB 0.13 rejects the two side by side: delete the AddressPool as the site takes over"
@@ -158,7 +159,7 @@ class _ManifestReader:
             specs.append(item.with_value(map_of({key: at(item.value, key) for key in stated})))
         legacy.advertise(draft, name, at(spec, "protocol"), specs, namespace)
 
-    def other_version(self, document: Resource, spec: Map) -> None:
+    def report_other_version(self, document: Resource, spec: Map) -> None:
         kind, span = document.kind, document.at("apiVersion")
         message = f"the {kind} `{document.name}` is now `{API_VERSIONS[kind]}`"
         if kind != "BGPPeer" or document.api_version not in _OLD_PEERS:
@@ -170,7 +171,7 @@ class _ManifestReader:
         else:
             self.draft.report(CONVERTED, span, message, "to the cluster it is the same object")
 
-    def other_kind(self, document: Resource) -> None:
+    def report_other_kind(self, document: Resource) -> None:
         if document.kind in crd_kinds(LATEST).values():  # MetalLB writes these itself
             self.generated.setdefault(document.kind, document.at("kind"))
         else:
@@ -190,10 +191,10 @@ class _ManifestReader:
 
 
 def _is_dump(document: Resource) -> bool:
-    return any(dig(document.data, "metadata", key) for key in _SERVER_STAMPS)
+    return any(dig(document.data, "metadata", key) for key in _SERVER_SET_METADATA)
 
 
-def _was_added(document: Resource, key: str, value: object) -> bool:
+def _is_added_by_tool(document: Resource, key: str, value: object) -> bool:
     if key == "app.kubernetes.io/managed-by":
         return value == "Helm"
     if key == "app.kubernetes.io/instance":

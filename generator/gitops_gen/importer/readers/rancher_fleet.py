@@ -20,22 +20,25 @@ from gitops_gen.yamlio.tree import dig
 
 def read(inputs: ImportInputs, draft: SiteDraft) -> None:
     folders = {file_of(document).parent for document in inputs.remaining() if is_metallb(document)}
-    bundles = {bundle for folder in folders if (bundle := _bundle_around(folder))}
+    bundles = {bundle for bundle in map(_bundle_around, folders) if bundle}
     for bundle in sorted(bundles):
         _add_configuration(bundle, inputs, draft)
     if bundles and not draft.release and not any(map(_installs_metallb, inputs.remaining())):
-        _open_the_release(min(bundles), inputs)
+        _open_release_bundle(min(bundles), inputs)
     for document in inputs.take(_installs_metallb):
         _add_release(document, inputs, draft)
     inputs.take(lambda document: file_of(document) in bundles)
 
 
 def _bundle_around(folder: Path) -> Path | None:
-    """Listing a large repository is slow, so only a folder that has such a file is read."""
+    """The fleet.yaml of the bundle that holds the folder, if any."""
     top = top_of(folder)
     for parent in (folder, *folder.parents):
-        if any((parent / name).is_file() for name in BUNDLE_FILES) and (found := bundle_file_in(on_disk(parent), ".")):
-            return parent / found
+        # Listing a large repository is slow, so only a folder that has such a file is read.
+        if any((parent / name).is_file() for name in BUNDLE_FILES):
+            found = bundle_file_in(on_disk(parent), ".")
+            if found:
+                return parent / found
         if parent == top:
             break
     return None
@@ -50,7 +53,7 @@ def _namespace(settings: object) -> Located:
 
 
 def _add_configuration(bundle: Path, inputs: ImportInputs, draft: SiteDraft) -> None:
-    """In a bundle of plain manifests, Fleet lays a cluster's folder under overlays/ over the other files."""
+    """Read a bundle of MetalLB's objects. Unless it is a kustomization or a chart, it may have overlays/."""
     for document in inputs.open(bundle) or []:
         if _namespace(document.data).text:
             draft.infer(NAMESPACE, _namespace(document.data), "the bundle puts its objects there")
@@ -74,7 +77,7 @@ def _add_overlays(bundle: Path, inputs: ImportInputs, draft: SiteDraft) -> None:
 
 
 def _add_shared_files(bundle: Path, in_overlays: list[Path], inputs: ImportInputs, draft: SiteDraft) -> None:
-    """An overlay's file takes the place of the one with the same name."""
+    """Read the bundle's files outside overlays/, except those that an overlay's file of the same name replaces."""
     replaced = {Path(*path.relative_to(bundle.parent).parts[2:]).as_posix() for path in in_overlays}
     files = on_disk(bundle.parent)
     for name, _ in manifests_in(files, "."):
@@ -86,8 +89,8 @@ def _add_shared_files(bundle: Path, in_overlays: list[Path], inputs: ImportInput
                 draft.report(CONVERTED, shared[0].span, message, hint, severity="hazard")
 
 
-def _open_the_release(bundle: Path, inputs: ImportInputs) -> None:
-    """It is in a bundle of its own. Where the repository has several, nothing says which one a cluster gets."""
+def _open_release_bundle(bundle: Path, inputs: ImportInputs) -> None:
+    """Read the bundle that installs MetalLB, if there is just one. Of several, nothing says which a cluster gets."""
     top = top_of(bundle.parent)
     files = on_disk(top)
     bundles = [path for path in files.paths if posixpath.basename(path) in BUNDLE_FILES]
@@ -97,7 +100,10 @@ def _open_the_release(bundle: Path, inputs: ImportInputs) -> None:
 
 
 def _may_change_what_runs(helm: object) -> bool:
-    """The version and the backend are all that a site takes from a release that it leaves alone."""
+    """Whether these `helm` settings may change the version or the backend.
+
+    A site takes nothing else from a release that it does not install.
+    """
     paths = [("version",), ("valuesFiles",), ("values", "speaker", "frr", "enabled"), ("values", "frrk8s")]
     return any(dig(helm, *path) is not None for path in paths)
 

@@ -20,7 +20,7 @@ READERS = (
     helmfile.read,
     k3s.read,
     rancher_fleet.read,
-    helm.read,  # after those that name values files of their own
+    helm.read,  # after the readers of releases, which claim their own values files
     kubespray.read,
     legacy.read,
     manifests.read,  # last, as it searches all that is left

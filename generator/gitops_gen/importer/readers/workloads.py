@@ -1,4 +1,4 @@
-"""What an installation's own objects say: the speaker in a manifest or dump, and the URL of upstream's manifest."""
+"""Read an installation's own objects: the speaker, the operator's MetalLB object, the URL of upstream's manifest."""
 
 from gitops_gen.importer.draft import (
     BACKEND,
@@ -37,6 +37,7 @@ def _add_operator(document: Resource, draft: SiteDraft) -> None:
 
 
 def add_upstream_manifest(url: Located, draft: SiteDraft) -> bool:
+    """Take the version and the backend from the URL of upstream's manifest. Returns whether the URL is one."""
     if not is_upstream_manifest(url.text):
         return False
     if version := manifest_version(url.text):

@@ -25,7 +25,7 @@ _Position = tuple[int, int]  # where a key or a list item starts and ends
 
 _COMMENT = re.compile(r"(?<![^\s\ufeff])#[^\r\n\x85\u2028\u2029]*")
 _DOCUMENT_BREAK = re.compile(r"(?<![^\r\n])(?:---|\.\.\.)(?!\S)")
-# These speak to a tool about the old file.
+# Directives to a tool, which apply only to the old file.
 _DIRECTIVE = re.compile(r"#\s*(?:yaml-language-server:|yamllint |prettier-ignore|renovate:|Source: |vim?:)")
 _CARRYING_SECTIONS = {"peerDefaults", *(path[0] for path in SECTIONS.values())}
 
@@ -44,7 +44,7 @@ class _Node(NamedTuple):
 
 def comments_for(site: Any, draft: SiteDraft) -> Comments:
     paths = _paths_in_site(site)
-    names = {entry.place[:3] for entry in draft.entries if entry.place}
+    names = {_key_position(entry.place) for entry in draft.entries if entry.place}
     comments: Comments = defaultdict(list)
     lost: list[Span] = []
     for source in paths:
@@ -63,12 +63,18 @@ def comments_for(site: Any, draft: SiteDraft) -> Comments:
 
 
 def _paths_in_site(site: Any) -> dict[Source, dict[_Position, KeyPath]]:
-    """Where each key and list item of the input has gone."""
+    """The path in the site of each key and list item of the input, by file and position."""
     paths: dict[Source, dict[_Position, KeyPath]] = defaultdict(dict)
     for path, place in _places(site, ()):
         if path[0] in _CARRYING_SECTIONS or path[:2] == VALUES:
-            paths[place[0]].setdefault(place[1:3], path)
+            source, position = _key_position(place)
+            paths[source].setdefault(position, path)
     return paths
+
+
+def _key_position(place: Place) -> tuple[Source, _Position]:
+    source, start, end, _, _ = place
+    return source, (start, end)
 
 
 def _places(tree: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Place]]:
@@ -80,18 +86,20 @@ def _places(tree: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Place]]:
 
 
 def _nodes(tree: Any, parents: tuple[_Position, ...], seen: set[int]) -> Iterator[_Node]:
-    """What an alias repeats is listed once."""
+    """Every key and list item in the tree. What an alias repeats is listed once."""
     seen.add(id(tree))
     for key in keys_of(tree):
-        value, place = tree[key], tree.places[key]
+        value = tree[key]
+        _, key_start, key_end, start, end = tree.places[key]
+        position = (key_start, key_end)
         is_scalar = not isinstance(value, dict | list)
-        yield _Node(place[1:3], parents, place[3:] if is_scalar else None)
+        yield _Node(position, parents, (start, end) if is_scalar else None)
         if not is_scalar and id(value) not in seen:
-            yield from _nodes(value, (place[1:3], *parents), seen)
+            yield from _nodes(value, (position, *parents), seen)
 
 
 def _without_secrets(comments: list[Span], draft: SiteDraft) -> list[Span]:
-    """People comment an old password out, or note it beside the new one."""
+    """The comments that hold no secret. People comment an old password out, or note it beside the new one."""
     text = "".join(f" {comment.text[1:]}\n" for comment in comments)
     is_secret = bytearray(len(text))
     for start, end in possible_secret_ranges(text):
@@ -115,7 +123,7 @@ def _line_before(text: str, offset: int) -> str:
 
 
 class _File:
-    def __init__(self, source: Source, paths: dict[_Position, KeyPath], names: set[tuple[Source, int, int]]) -> None:
+    def __init__(self, source: Source, paths: dict[_Position, KeyPath], names: set[tuple[Source, _Position]]) -> None:
         self.source = source
         self.paths = paths
         try:
@@ -129,12 +137,14 @@ class _File:
         for node in self.nodes:
             path = paths.get(node.place)
             if path and path[0] in _CARRYING_SECTIONS:
-                found = self.objects if (source, *node.place) in names else self.fields
+                found = self.objects if (source, node.place) in names else self.fields
                 for parent in node.parents:
                     found.setdefault(parent, path)
 
     def comments(self) -> list[Span]:
-        """A `#` in a key or a value starts none, so only the text between those is searched."""
+        """The file's comments. A `#` in a key or a value starts none, so only the text between those is searched."""
+        if not self.nodes:
+            return []
         stretches = [node.place for node in self.nodes]
         stretches += [node.scalar for node in self.nodes if node.scalar]
         text, position = self.source.text, 0
@@ -142,14 +152,15 @@ class _File:
         for start, end in (*sorted(stretches), (len(text), len(text))):
             found += _COMMENT.finditer(text, position, start)
             position = max(position, end)
-        return [Span(self.source, *match.span()) for match in found if self.nodes and not _DIRECTIVE.match(match[0])]
+        return [Span(self.source, *match.span()) for match in found if not _DIRECTIVE.match(match[0])]
 
     def position_in_site(self, comment: Span) -> tuple[KeyPath, Side] | None:
-        """Where its own node is. If the site does not have that, the comment goes with the whole object."""
+        """Where the comment goes in the site: with its own key or item, or failing that with the whole object."""
         node, side = self.node_of(comment)
         if node.place in self.paths:
             return self.paths[node.place], side
-        if side != "below" and (inner := self.objects.get(node.place) or self.fields.get(node.place)):
+        inner = self.objects.get(node.place) or self.fields.get(node.place)
+        if inner and side != "below":
             return inner, "above"
         for parent in (node.place, *node.parents):
             if parent in self.objects:
@@ -164,13 +175,14 @@ class _File:
             return self.nodes[first_on_line], "beside"
         if following == 0 or (following < len(self.nodes) and self.introduces(comment, following)):
             return self.nodes[following], "above"
-        # It ends a block: the last one that is indented no further than the comment.
+        # The comment ends a block: the last one that is indented no further than the comment.
         index = following - 1
         while index and self.indent_of(self.starts[index]) > len(before):
             index -= 1
         return self.nodes[index], "below"
 
     def introduces(self, comment: Span, following: int) -> bool:
+        """Whether the comment is about the node at the index `following`, rather than the block before it."""
         text, start = self.source.text, self.starts[following]
         if _DOCUMENT_BREAK.search(text, self.starts[following - 1], comment.start):
             return True

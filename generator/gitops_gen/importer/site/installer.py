@@ -9,8 +9,8 @@ CRDS: SettingPath = ("crds",)
 CONFIG_CHART: SettingPath = ("configChart",)
 
 
-def choose_shape(draft: SiteDraft) -> None:
-    """Either way, the site gets the settings that add the least to the repository."""
+def decide_install(draft: SiteDraft) -> None:
+    """Set `metallb.install`, and with it the settings that add the fewest files to the repository."""
     has_installer = draft.release or draft.has_workloads or draft.before_0_14
     if draft.options.install or (has_installer and not draft.leaves_installer):
         draft.settings[CRDS] = Located("reference")
@@ -18,7 +18,7 @@ def choose_shape(draft: SiteDraft) -> None:
         return
     draft.settings[INSTALL] = Located(False)
     _drop_install_settings(draft)
-    _report(draft)
+    _report_not_installing(draft)
     if draft.keeps_owners or TARGET not in draft.inferred:
         reason = "the configuration is then a plain base, for whatever applies the old files"
         draft.inferred[TARGET] = (Located("kustomize"), reason)
@@ -36,7 +36,7 @@ def _drop_install_settings(draft: SiteDraft) -> None:
 
 
 def _guess_version(draft: SiteDraft) -> None:
-    """The version changes only the checks here, and none of the objects."""
+    """Assume the latest version. A site that does not install MetalLB uses it only for the checks."""
     if VERSION not in draft.settings and not draft.options.version:
         draft.settings[VERSION] = Located(str(LATEST))
         message = f"`metallb.version` is a guess, {LATEST}: the operator chooses the release, and no file says which"
@@ -44,7 +44,7 @@ def _guess_version(draft: SiteDraft) -> None:
         draft.report(ASSUMED, draft.operator, message, hint, severity="hazard")
 
 
-def _report(draft: SiteDraft) -> None:
+def _report_not_installing(draft: SiteDraft) -> None:
     if draft.options.install is False:
         return
     if draft.operator:

@@ -1,4 +1,4 @@
-"""Arrange objects as a site's sections, with each shorthand that gives back the very same object."""
+"""Arrange the objects as a site's sections. A shorthand is used wherever it expands to the very same object."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from gitops_gen.metallb.from_site import (
     hostname_selectors,
 )
 from gitops_gen.metallb.schema import spec_defaults, spec_schema
-from gitops_gen.yamlio.tree import Map, canonical, copy_map, dig, on_key, scalars
+from gitops_gen.yamlio.tree import Map, canonical, dig, on_key, scalars
 
 _PEER_IDENTITY = ("peerAddress", "interface")
 
@@ -30,8 +30,9 @@ def sections(draft: SiteDraft) -> Map:
             section.put(name, _fields(entries[kind][name]), entries[kind][name].place)
         if kind == "IPAddressPool":
             _add_advertise(section, advertised)
-        elif kind == "BGPPeer" and (defaults := _take_defaults(list(section.values()))):
-            result["peerDefaults"] = defaults
+        elif kind == "BGPPeer":
+            if defaults := _take_defaults(list(section.values())):
+                result["peerDefaults"] = defaults
         elif kind == "Community":
             section = _communities(section)
         if section:
@@ -44,19 +45,20 @@ def sections(draft: SiteDraft) -> Map:
 def _add_advertise(pools: Map, advertised: dict[str, dict[str, DraftObject]]) -> None:
     for name, by_protocol in advertised.items():
         protocols = [Located(protocol, on_key(entry.place)) for protocol, entry in by_protocol.items()]
-        pools[name].put("advertise", *(protocols[0] if len(protocols) == 1 else Located(list_of(protocols))))
+        advertise = protocols[0] if len(protocols) == 1 else Located(list_of(protocols))
+        pools[name].put("advertise", *advertise)
 
 
 def _by_name(draft: SiteDraft) -> dict[str, dict[str, DraftObject]]:
-    """Of two objects with one name the later wins, as it would in a cluster."""
+    """The objects by kind and name. Of two with the same name the later wins, as it would in a cluster."""
     entries: dict[str, dict[str, DraftObject]] = {kind: {} for kind in SECTIONS}
     for entry in draft.entries:
         if earlier := entries[entry.kind].get(entry.name):
             same = _meaning(earlier) == _meaning(entry)
             message = f"the {entry.kind} `{entry.name}` is declared twice, {'alike' if same else 'differently'}"
-            hint = (
-                "" if same else "the site has the later one; if they are for different clusters, import each on its own"
-            )
+            hint = ""
+            if not same:
+                hint = "the site has the later one; if they are for different clusters, import each on its own"
             other = Label(earlier.span, "left out")
             draft.report(CONFLICT, entry.span, message, hint, other, severity="note" if same else "error")
         entries[entry.kind][entry.name] = entry
@@ -79,7 +81,7 @@ def _take_advertisements(entries: dict[str, dict[str, DraftObject]]) -> dict[str
 
 
 def _fields(entry: DraftObject) -> Map:
-    """In the schema's order, so that the order of the input does not show."""
+    """An object's entry in the site. Its fields are in the schema's order, whatever their order in the input."""
     known = spec_schema(entry.kind)["properties"]
     keys = [key for key in known if key in entry.spec]
     keys += sorted(entry.spec.keys() - known.keys())
@@ -105,7 +107,7 @@ def _node_shorthand(entry: DraftObject) -> Located | None:
 
 
 def _take_defaults(peers: list[Map]) -> Map:
-    """Move the values that peers share out of their entries, which `_fields` has just made."""
+    """Remove from the peers the values that they share, and return those as `peerDefaults`."""
     defaults = Map()
     if len(peers) < 2:
         return defaults
@@ -144,7 +146,8 @@ def _communities(objects: Map) -> Map:
             section.update(aliases)
             section.places.update(aliases.places)
         else:
-            entry = map_of({key: at(part, key) for part in (aliases, copy_map(fields, "communities")) for key in part})
+            metadata = {key: at(fields, key) for key in fields if key != "communities"}
+            entry = map_of({key: at(aliases, key) for key in aliases} | metadata)
             section.put(name, *at(objects, name).with_value(entry))
     return section
 

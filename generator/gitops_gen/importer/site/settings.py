@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitops_gen.audit.engines import KUBERNETES_NAMESPACES
 from gitops_gen.diagnostics.model import Code, Diagnostic, Label
@@ -26,7 +26,7 @@ from gitops_gen.importer.draft import (
     SiteDraft,
 )
 from gitops_gen.importer.located import NOTHING, Located, with_value_at, without
-from gitops_gen.importer.site.installer import choose_shape
+from gitops_gen.importer.site.installer import decide_install
 from gitops_gen.importer.variables import default_of, with_defaults
 from gitops_gen.kube.variables import variables_in
 from gitops_gen.metallb.layers import DEFAULT_CHART_REPO, NAME, POD_SECURITY
@@ -39,10 +39,18 @@ from gitops_gen.yamlio.tree import KeyPath, Map
 
 UNSTATED = Code("import-needs-option", "error", "The input does not give the target, version or backend.")
 
+
+class _Option(NamedTuple):
+    flag: str
+    meaning: str
+
+
 _OPTIONS = {
-    TARGET: ("--target", f"what deploys the site: {listing(TARGETS, 'or')}"),
-    VERSION: ("--metallb", "the release that runs, or the one to move to; the speaker's image has it as its tag"),
-    BACKEND: ("--backend", "native, frr or frr-k8s: the speaker's METALLB_BGP_TYPE, and native if it has none"),
+    TARGET: _Option("--target", f"what deploys the site: {listing(TARGETS, 'or')}"),
+    VERSION: _Option(
+        "--metallb", "the release that runs, or the one to move to; the speaker's image has it as its tag"
+    ),
+    BACKEND: _Option("--backend", "native, frr or frr-k8s: the speaker's METALLB_BGP_TYPE, and native if it has none"),
 }
 _DEFAULTS: dict[SettingPath, Any] = {
     NAMESPACE: DEFAULT_NAMESPACE,
@@ -60,10 +68,10 @@ _ORDER = (
 
 
 def resolve_settings(draft: SiteDraft, site: Path) -> dict[str, Diagnostic]:
-    """Completes `draft.settings`. Returns each option that is still needed, with the reason."""
+    """Complete `draft.settings`. Returns each option that is still needed, with the reason."""
     _take_namespace_of_objects(draft)
     _infer_from_objects(draft)
-    choose_shape(draft)
+    decide_install(draft)
     running = parse_version(draft.settings.get(VERSION, NOTHING).text)
     options = draft.options
     for setting, value in {TARGET: options.target, VERSION: options.version, BACKEND: options.backend}.items():
@@ -76,9 +84,10 @@ def resolve_settings(draft: SiteDraft, site: Path) -> dict[str, Diagnostic]:
             draft.settings[setting] = with_defaults(draft.settings[setting].as_written(), draft)
     if INSTALL not in draft.settings and draft.settings[NAMESPACE].value in KUBERNETES_NAMESPACES:
         draft.settings[CREATE_NAMESPACE] = Located(False)
-    _keep_control_planes(draft, running < (0, 14) if running else draft.before_0_14)
+    _keep_control_planes(draft, runs_before_0_14=running < (0, 14) if running else draft.before_0_14)
     _check_namespaces(draft)
-    return {_OPTIONS[setting][0]: _unstated(draft, setting) for setting in _OPTIONS if setting not in draft.settings}
+    unstated = [setting for setting in _OPTIONS if setting not in draft.settings]
+    return {_OPTIONS[setting].flag: _unstated(draft, setting) for setting in unstated}
 
 
 def settings_tree(draft: SiteDraft) -> Map:
@@ -105,7 +114,7 @@ def settings_tree(draft: SiteDraft) -> Map:
 
 
 def namespace_patches(draft: SiteDraft) -> list[dict[str, Any]]:
-    """The generated Namespace has only its Pod Security labels."""
+    """A patch that keeps the input's labels and annotations on the Namespace, besides those for Pod Security."""
     if INSTALL in draft.settings or CREATE_NAMESPACE in draft.settings:
         return []
     name = draft.settings[NAMESPACE].text
@@ -120,7 +129,7 @@ def _use_inferred(draft: SiteDraft) -> None:
     for setting, (implied, reason) in draft.inferred.items():
         if setting not in draft.settings and setting not in draft.unresolved:
             draft.settings[setting] = implied
-            hint = f"if that is wrong, use {_OPTIONS[setting][0]}" if setting in _OPTIONS else ""
+            hint = f"if that is wrong, use {_OPTIONS[setting].flag}" if setting in _OPTIONS else ""
             value = "false" if implied.value is False else implied.value
             draft.report(ASSUMED, implied.span, f"`{'.'.join(setting)}` is `{value}`: {reason}", hint)
 
@@ -130,8 +139,10 @@ def _use_origin(draft: SiteDraft, site: Path) -> None:
     needs_url = target is not None and "repo" in find_target(target).sections
     if not needs_url or ("repo", "url") in draft.settings:
         return
-    top = work_tree(next(folder for folder in site.parents if folder.is_dir()))
-    if url := top and reachable_remote_of(top):
+    nearest_folder = next(folder for folder in site.parents if folder.is_dir())
+    top = work_tree(nearest_folder)
+    url = reachable_remote_of(top) if top else ""
+    if url:
         draft.settings["repo", "url"] = Located(url)
         hint = "if Argo CD knows the repository under another address, put that in the site"
         draft.report(ASSUMED, None, f"`repo.url` is `{url}`: that is the remote `origin`", hint)
@@ -141,15 +152,17 @@ def _take_namespace_of_objects(draft: SiteDraft) -> None:
     namespaces = [default_of(entry.namespace) for entry in draft.entries if entry.namespace.text]
     if namespaces and NAMESPACE not in draft.settings:
         counts = Counter(item.text for item in namespaces)
-        most = max(counts, key=lambda name: (counts[name], name == DEFAULT_NAMESPACE, name))
-        draft.set(NAMESPACE, next(item.namespace for item in draft.entries if default_of(item.namespace).text == most))
+        commonest = max(counts, key=lambda name: (counts[name], name == DEFAULT_NAMESPACE, name))
+        first = next(entry for entry in draft.entries if default_of(entry.namespace).text == commonest)
+        draft.set(NAMESPACE, first.namespace)
 
 
 def _infer_from_objects(draft: SiteDraft) -> None:
     draft.infer(NAMESPACE, Located(DEFAULT_NAMESPACE), "the input names none")
-    if user := next((entry for entry in draft.entries if any(variables_in(entry.spec))), None):
+    with_variables = [entry for entry in draft.entries if any(variables_in(entry.spec))]
+    if with_variables:
         substituting = next(name for name in TARGETS if find_target(name).variables)
-        draft.infer(TARGET, Located(substituting, user.place), "this object uses a `${VAR}`")
+        draft.infer(TARGET, Located(substituting, with_variables[0].place), "this object uses a `${VAR}`")
     if not any(entry.kind in ("BGPPeer", "BFDProfile") for entry in draft.entries):
         draft.infer(BACKEND, Located("native"), "there are no peers, so no session depends on it")
 
@@ -158,17 +171,18 @@ def _override(draft: SiteDraft, setting: SettingPath, value: str) -> None:
     stated = draft.settings.get(setting)
     if stated and stated.value == value:
         return
-    implied = draft.inferred.get(setting, (NOTHING,))[0]
-    if (other := stated or implied).place and other.value != value:
-        verb, option = "says" if stated else "implies", _OPTIONS[setting][0]
-        message = f"the input {verb} `{other.value}`, and the site has `{value}` from {option}"
+    implied, _ = draft.inferred.get(setting, (NOTHING, ""))
+    other = stated or implied
+    if other.place and other.value != value:
+        verb = "says" if stated else "implies"
+        message = f"the input {verb} `{other.value}`, and the site has `{value}` from {_OPTIONS[setting].flag}"
         draft.report(CONFLICT, other.span, message, "deploying the site will make that change", severity="note")
     draft.settings[setting] = Located(value)
 
 
-def _keep_control_planes(draft: SiteDraft, runs_older: bool) -> None:
+def _keep_control_planes(draft: SiteDraft, runs_before_0_14: bool) -> None:
     version = parse_version(draft.settings.get(VERSION, NOTHING).text)
-    if runs_older and version and version >= (0, 14, 4) and FROM_CONTROL_PLANE not in draft.settings:
+    if runs_before_0_14 and version and version >= (0, 14, 4) and FROM_CONTROL_PLANE not in draft.settings:
         draft.settings[FROM_CONTROL_PLANE] = Located(True)
         message = "the site has `announceFromControlPlane: true`, which is what MetalLB did before 0.14"
         draft.report(CONVERTED, None, message, "remove it if control planes should not announce")
@@ -177,7 +191,8 @@ def _keep_control_planes(draft: SiteDraft, runs_older: bool) -> None:
 def _check_namespaces(draft: SiteDraft) -> None:
     home = draft.settings[NAMESPACE]
     for entry in draft.entries:
-        if (namespace := default_of(entry.namespace)).text not in ("", home.text):
+        namespace = default_of(entry.namespace)
+        if namespace.text not in ("", home.text):
             message = (
                 f"`{entry.name}` is in `{namespace.text}`, where MetalLB ignores it; the site moves it to `{home.text}`"
             )

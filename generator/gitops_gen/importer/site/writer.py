@@ -19,7 +19,8 @@ def site_text(site: dict[str, Any], comments: Comments) -> str:
     writer = _Writer(comments)
     lines: list[str] = []
     previous = None
-    for key in dict.fromkeys([*(key for key in _ORDER if key in site), *site]):
+    first = [key for key in _ORDER if key in site]
+    for key in dict.fromkeys([*first, *site]):
         if key not in _OPENING and previous != "peerDefaults":
             lines.append("")
         lines += writer.entry(key, site[key], (key,))
@@ -43,11 +44,12 @@ class _Writer:
 
     def entry(self, key: str, value: Any, path: KeyPath) -> list[str]:
         if not (value and isinstance(value, dict | list)) or len(key) > _WIDTH:
-            lines = _dumped({key: value})
-        elif _is_compact(value, path) and self.fits(line := f"{text(key)}: {flow(value)}", path):
-            lines = [line]
-        else:
-            lines = [f"{text(key)}:", *map(_indented, self.block(value, path))]
+            return self.commented(_dumped({key: value}), value, path)
+        if _is_compact(value, path):
+            line = f"{text(key)}: {flow(value)}"
+            if self.fits(line, path):
+                return self.commented([line], value, path)
+        lines = [f"{text(key)}:", *map(_indented, self.block(value, path))]
         return self.commented(lines, value, path)
 
     def item(self, item: Any, path: KeyPath) -> list[str]:
@@ -78,17 +80,26 @@ def _dumped(value: Any) -> list[str]:
 
 
 def _indented(line: str) -> str:
-    return line and f"  {line}"
+    return f"  {line}" if line else ""
 
 
 def _is_compact(value: Any, path: KeyPath) -> bool:
     if isinstance(value, list):
-        return not any(isinstance(item, dict | list) for item in value)
+        return _is_list_of_scalars(value)
     if path[0] == "nodes":
         return len(path) > 1
     return _is_flat(value) and (path[-1] in _ONE_LINE_KEYS or (len(path) == 2 and path[0] in _ONE_LINE_ENTRIES))
 
 
 def _is_flat(value: Any) -> bool:
+    """Whether the map or list holds only scalars and lists of scalars."""
     items = value.values() if isinstance(value, dict) else value
-    return all(not isinstance(item, dict) and (not isinstance(item, list) or _is_compact(item, ())) for item in items)
+    return all(_is_scalar(item) or _is_list_of_scalars(item) for item in items)
+
+
+def _is_scalar(value: Any) -> bool:
+    return not isinstance(value, dict | list)
+
+
+def _is_list_of_scalars(value: Any) -> bool:
+    return isinstance(value, list) and all(_is_scalar(item) for item in value)
