@@ -1,4 +1,4 @@
-"""The registry of targets. A target turns linked layers into files, and says how its tool applies them."""
+"""The registry of targets. A target turns linked layers into files, and says how its engine applies them."""
 
 from collections.abc import Callable
 
@@ -48,7 +48,7 @@ DEFAULT_TARGET = "flux"
 
 
 def find_target(name: str) -> Target:
-    """Raises Refused for an unknown name. Only a lock can hold one, because a site's schema lists the targets."""
+    """Raises Refused for an unknown name. That can only come from a lock, as a site's schema lists the targets."""
     if name not in TARGETS:
         message = f"this release of gitops-gen has no target `{name}`"
         raise Refused(UNKNOWN_TARGET.at(None, name, message, "upgrade gitops-gen"))

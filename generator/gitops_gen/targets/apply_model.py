@@ -1,4 +1,4 @@
-"""How a target applies one commit's objects. `plan` simulates this to find what a webhook would deny."""
+"""How a target's engine applies one commit's objects. `plan` simulates this to find what a webhook would deny."""
 
 from typing import NamedTuple
 

@@ -53,6 +53,6 @@ TARGET = Target(
     emit=_emit,
     check=_check,
     orders_layers=False,
-    # Any tool may apply the base, so the model's defaults hold: they assume the worst order.
+    # Any engine may apply the base, so the model's defaults hold: they assume the worst order.
     apply_model=ApplyModel(),
 )

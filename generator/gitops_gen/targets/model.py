@@ -18,11 +18,11 @@ OutputFiles = dict[str, bytes | Sequence[Manifest]]
 
 
 class Advice(NamedTuple):
-    """The parts of a hazard's hint that depend on the tool."""
+    """The parts of a hazard's hint that depend on the engine."""
 
     # Completes "after each commit, wait ...". `{layer}` stands for the name of the config layer.
     wait: str
-    # Completes "first ...": how to stop the tool so that it deletes nothing.
+    # Completes "first ...": how to stop the engine so that it deletes nothing.
     retire: str
     # What happens to a release that gets another name or namespace. A target without releases needs none.
     reinstall: str = ""
@@ -39,7 +39,7 @@ class Advice(NamedTuple):
 class VariableSettings(NamedTuple):
     """The keys of a site that configure `${VAR}`."""
 
-    sources: KeyPath  # where the tool finds the values
+    sources: KeyPath  # where the engine finds the values
     file: KeyPath  # where the checks find them
 
 
@@ -51,22 +51,22 @@ class EntryFile(NamedTuple):
 
 
 class Target(NamedTuple):
-    """Only the first three fields are required. The defaults suit a tool that applies a folder of manifests."""
+    """Only the first three fields are required. The defaults suit an engine that applies a folder of manifests."""
 
     title: str
     advice: Advice
-    # The output's files. The last argument says whether the tool will substitute variables in them.
+    # The output's files. The last argument says whether the engine will substitute variables in them.
     emit: Callable[[Site, Sequence[Layer], bool], OutputFiles]
 
-    # What the site's settings lack, and what the tool cannot do.
+    # What the site's settings lack, and what the engine cannot do.
     check: Callable[[Site, Sequence[Layer]], Iterable[Diagnostic]] = lambda site, layers: ()
-    # False if the tool applies all files at once. It can then deploy no release.
+    # False if the engine applies all files at once. It can then deploy no release.
     orders_layers: bool = True
     # Where a layer's files go.
     folder: Callable[[Layer], str] = lambda layer: layer.folder
     # The annotations that keep a CRD or a Namespace from being deleted.
     retained: Mapping[str, str] = RETAINED
-    # The settings of one of the tool's own objects that keep order and safety. Patching one is a hazard.
+    # The settings of one of the engine's own objects that keep order and safety. Patching one is a hazard.
     protections: Callable[[Manifest], Mapping[str, Any]] = lambda manifest: {}
     # A release as the files state it, after patching.
     deployed: Callable[[OutputFiles, Site, Layer, Release], Release] = lambda files, site, layer, release: release
@@ -76,24 +76,24 @@ class Target(NamedTuple):
     # The top-level keys of a site that only this target reads, and the defaults of the settings in them.
     sections: tuple[str, ...] = ()
     defaults: Mapping[KeyPath, Any] = {}
-    # None if the tool does not substitute `${VAR}`.
+    # None if the engine does not substitute `${VAR}`.
     variables: VariableSettings | None = None
     decrypts_sops: bool = False
     emits_holds: bool = False  # `emit` puts a layer's `hold` around it
     # The names of the user's own objects that every layer waits for. They may install CRDs.
     prerequisites: Callable[[Site], Sequence[str]] = lambda site: ()
-    # The tool's version for a new site, given the top of the repository and the output folder.
+    # The engine's version for a new site, given the top of the repository and the output folder.
     starter_version: Callable[[Path, Path], str] = lambda root, output: ""
 
-    # The cluster that the files name, or nothing if they go to whichever cluster reads them. And the key that sets it.
+    # The cluster that the files name, or empty if they go to whichever cluster reads them.
     cluster: Callable[[Site], str] = lambda site: ""
-    cluster_setting: KeyPath = ("target",)
-    # The names that a site's component takes for itself where other sites may deploy too, by what they name.
+    cluster_setting: KeyPath = ("target",)  # the site's key that sets `cluster`
+    # The names that no other site may use for a component, such as {"cluster": ..., "Application": ...}.
     exclusive_names: Callable[[Site, str], dict[str, str]] = lambda site, component: {}
 
     # For `plan` and the gate.
     apply_model: ApplyModel = ApplyModel()
-    reinstalls_renamed_chart: bool = False  # it uninstalls a release whose chart gets another name
+    reinstalls_renamed_chart: bool = False  # the engine uninstalls a release whose chart gets another name
     wiring: Wiring = Wiring()
     # For `adopt`.
     ownership: Ownership = Ownership()

@@ -16,7 +16,7 @@ RETAINED = {**ownership.RETAINED, SYNC_WAVE: "-2", COMPARE_OPTIONS: "IgnoreExtra
 RELEASE_WAVE = 0
 # The whole config layer is one wave. Argo CD prunes first within a wave, which lets an object be renamed.
 CONFIG_WAVE = 1
-# A hold takes that wave, and the config layer follows in the next.
+# With a hold, the hold takes wave 1 and the config layer moves to wave 2.
 HOLD_WAVE = 1
 
 

@@ -53,7 +53,7 @@ def readme_values(files: OutputFiles) -> dict[str, str]:
 
 
 def sources_of(application: Manifest) -> list[Any]:
-    """A patch may have put anything there."""
+    """The Application's `spec.sources`, or nothing if a patch has made that something other than a list."""
     sources = dig(application, "spec", "sources")
     return sources if isinstance(sources, list) else []
 
@@ -93,7 +93,7 @@ def _set_sync_policy(
     policy = application["spec"]["syncPolicy"]
     policy["automated"]["prune"] = True
     if any(order.needs_another_application(layer, layers) for layer in own_layers):
-        # Nothing orders it after the Applications that it needs, so it keeps trying until they are there.
+        # Nothing orders this Application after those that it needs, so it retries until they have synced.
         # Without `refresh`, endless retries would never pick up a newer commit.
         policy["retry"]["limit"] = -1 if policy["retry"].get("refresh") else 30
         if settings.is_at_least("3.1"):
@@ -124,16 +124,19 @@ def _crd_application(settings: ArgoSettings, name: str, crd_set: CrdSet) -> Mani
 
 
 def _ignore_ca_bundles(application: Manifest, crd_sets: Sequence[CrdSet]) -> None:
-    """Keep the certificate that an operator injects. Of CRDs that were not read, any may have a conversion webhook."""
+    """Stop Argo CD from reverting the CA bundle that an operator injects into a CRD's conversion webhook.
+
+    CRDs that were not read may all have such a webhook.
+    """
     every_crd = {"group": "apiextensions.k8s.io", "kind": CRD_KIND}
-    targets = []
+    selectors = []
     for crd_set in crd_sets:
         if crd_set.crds is None:
-            targets.append(every_crd)
+            selectors.append(every_crd)
         else:
-            targets += [{**every_crd, "name": crd.name} for crd in crd_set.crds if crd.converts]
-    if targets:
-        ignored = [{**target, "jsonPointers": [kustomize.CA_BUNDLE_POINTER]} for target in targets]
+            selectors += [{**every_crd, "name": crd.name} for crd in crd_set.crds if crd.converts]
+    if selectors:
+        ignored = [{**selector, "jsonPointers": [kustomize.CA_BUNDLE_POINTER]} for selector in selectors]
         application["spec"]["ignoreDifferences"] = ignored
         _add_sync_option(application, "RespectIgnoreDifferences=true")
 

@@ -15,7 +15,7 @@ from gitops_gen.targets.argocd.sources import unpatchable_crds
 from gitops_gen.targets.common.settings import BAD_SETTING, check_oldest_version, check_output_in_repository
 from gitops_gen.yamlio.tree import dig
 
-# Under label tracking it is also a label's value, of at most 63 characters with `-crds`.
+# With label tracking the name is also a label's value, so with `-crds` it must fit in 63 characters.
 _APPLICATION_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,56}[a-z0-9])?")
 
 

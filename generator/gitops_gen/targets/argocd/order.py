@@ -7,7 +7,10 @@ from gitops_gen.targets.argocd.sources import unpatchable_crds
 
 
 def application_waves(layers: Sequence[Layer]) -> dict[str, int]:
-    """By component. A parent that checks the health of Applications starts a wave once the one before is healthy."""
+    """The sync-wave of each component's Application.
+
+    The waves matter only to a parent Application that checks the health of its children.
+    """
     depths: dict[str, int] = {}
     for layer in layers:
         depths[layer.name] = 1 + max((depths[name] for name in layer.needs), default=0)
@@ -22,7 +25,7 @@ def application_waves(layers: Sequence[Layer]) -> dict[str, int]:
 
 
 def _could_deadlock(waves: Mapping[str, int], layers: Sequence[Layer]) -> bool:
-    """Whether an Application needs one of a later wave to become healthy."""
+    """Whether an Application may not become healthy in its wave: it needs a later one, or has an unawaited layer."""
     components = {layer.name: layer.component for layer in layers}
     for layer in layers:
         needs_later_wave = any(waves[components[name]] > waves[layer.component] for name in layer.needs)
@@ -38,7 +41,10 @@ def needs_another_application(layer: Layer, layers: Sequence[Layer]) -> bool:
 
 
 def may_lack_kinds(layer: Layer, layers: Sequence[Layer]) -> bool:
-    """An operator may create its CRDs only once it runs, which is after the dry run of the whole sync."""
+    """Whether the layer's kinds may be missing when Argo CD does its dry run, which comes before the first wave.
+
+    That is so if a chart or its operator creates the CRDs, or if the layer needs another Application.
+    """
     own_layers = [other for other in layers if other.component == layer.component]
     return chart_brings_crds(own_layers) or needs_another_application(layer, layers)
 

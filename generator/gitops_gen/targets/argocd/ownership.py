@@ -20,9 +20,10 @@ def _read_owners(resource: Resource) -> Iterator[LiveOwner]:
 
 
 def _tracked_by(resource: Resource) -> str:
-    """`NAME` or `NAMESPACE_NAME`, or empty if Argo CD does not track the object."""
+    """The Application that tracks the object, as `NAME` or `NAMESPACE_NAME`. Empty if there is none."""
     tracking_id = annotation(resource, "argocd.argoproj.io/tracking-id")
-    if application := tracking_id.partition(":")[0] or resource.labels.get("argocd.argoproj.io/instance"):
+    application = tracking_id.partition(":")[0] or resource.labels.get("argocd.argoproj.io/instance")
+    if application:
         return application
     # Before 3.0, Argo CD tracks objects by a label that charts also set.
     if annotation(resource, HELM_RELEASE_NAME):

@@ -14,7 +14,7 @@ IN_CLUSTER = ({"server": "https://kubernetes.default.svc"}, {"name": "in-cluster
 
 
 class ArgoSettings(NamedTuple):
-    """schemas/site.json describes each."""
+    """schemas/site.json describes each field."""
 
     version: str = ""  # empty if the site does not say, and the output is for DEFAULT_VERSION
     project: str = "default"
@@ -62,7 +62,10 @@ def cluster(site: Site) -> str:
 
 
 def exclusive_names(site: Site, component: str) -> dict[str, str]:
-    """Output for the cluster that Argo CD runs in takes none, as each cluster may have an Argo CD of its own."""
+    """The cluster and the Application's name, which no other site may use.
+
+    A site for the cluster that Argo CD runs in reserves neither, as each cluster may have an Argo CD of its own.
+    """
     if not is_settled(site.get("argocd")) or cluster(site) in ("", "in-cluster"):
         return {}
     application = f"{read_settings(site).namespace}/{application_name(site, component)}"

@@ -18,10 +18,11 @@ _NOT_MANIFESTS = "{*kustomization.yaml,*kustomization.yml,.*,*/.*}"
 
 
 def folder(layer: Layer) -> str:
-    """The chart's version is in the Application, which may be a commit behind the files.
+    """The folder of a layer's files. For CRDs it ends in their version, and in `-atomic` if there is a hold.
 
-    With the version in the path of the CRDs too, nothing syncs until the two agree. A hold needs settings of the
-    Application as well, so it is in the path for the same reason.
+    The chart's version is in the Application, which may be a commit behind the files. With the version in the path of
+    the CRDs too, nothing syncs until the two agree. A hold also needs settings of the Application, so it is in the path
+    for the same reason.
     """
     if not (layer.retained and layer.version):
         return layer.folder
@@ -41,7 +42,7 @@ def has_folder(layer: Layer) -> bool:
 
 
 def unpatchable_crds(layer: Layer) -> list[CrdSet]:
-    """Argo CD patches only a folder that has a kustomization, and these are not known to have one."""
+    """The referenced CRDs that are not known to have a kustomization, without which Argo CD cannot patch them."""
     return [crd_set for crd_set in kustomize.referenced_in_git(layer) if not crd_set.builds_itself]
 
 
@@ -70,13 +71,13 @@ def _chart_source(release: Release) -> Manifest:
 
 
 def _upstream_folder(crd_set: CrdSet) -> Manifest:
-    """Argo CD builds the folder if it has a kustomization. Otherwise it reads the files, but no subfolder."""
+    """A source for the CRDs' folder. Argo CD builds its kustomization, or else reads its files but no subfolder."""
     pin = crd_set.pin
     return {"repoURL": pin.url, "targetRevision": pin.tag, "path": pin.folder}
 
 
 def unpatched_sources(crd_set: CrdSet) -> list[Manifest]:
-    """For a path that is not known to have a kustomization."""
+    """The sources for CRDs whose path is not known to have a kustomization."""
     pin = crd_set.pin
     source = _upstream_folder(crd_set)
     if pin.folder != pin.path:

@@ -44,7 +44,7 @@ _OUR_SYNC_OPTIONS = (
 )
 _GENERATED_LISTS = ("spec.syncPolicy.syncOptions", "spec.ignoreDifferences", "spec.sources.others")
 _IN_CLUSTER = ("https://kubernetes.default.svc", "in-cluster")
-# A layer's folder. That of the CRDs ends in their version, which is left out.
+# A layer's folder. The CRD layer's ends in a version, which the group `folder` leaves out.
 _LAYER_FOLDER = re.compile(r"(?P<folder>(?:.*/)?(?P<component>[^/]+)/(?P<role>crds|config))(?:/[^/]+)?")
 
 
@@ -59,7 +59,7 @@ def _objects(documents: Documents) -> Iterator[WiringObject]:
 
 
 def _sources_by_role(application: Manifest) -> dict[str, Any]:
-    """As a map, so that each source is compared with its counterpart."""
+    """The Application's sources as a map by role, so that each is compared with its counterpart."""
     sources: dict[str, Any] = {}
     for source in sources_of(application):
         layer = _LAYER_FOLDER.fullmatch(str(dig(source, "path")))

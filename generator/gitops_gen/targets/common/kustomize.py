@@ -1,4 +1,4 @@
-"""What the targets share: a layer's manifests as a folder that Kustomize builds."""
+"""Write a layer's manifests as a folder that Kustomize builds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -32,7 +32,7 @@ def kustomization(resources: Iterable[str], patches: Iterable[Patch] = ()) -> li
 
 
 def patch_list(patches: Iterable[Patch]) -> list[dict[str, Any]]:
-    """In the form that Kustomize, Flux and Argo CD all take, and without repeats."""
+    """The patches without repeats, in the form that Kustomize, Flux and Argo CD all accept."""
     unique = {}
     for patch in patches:
         text = dump(patch.body)
@@ -41,7 +41,7 @@ def patch_list(patches: Iterable[Patch]) -> list[dict[str, Any]]:
 
 
 def crd_patches(crd_sets: Iterable[CrdSet], annotations: Mapping[str, str]) -> list[Patch]:
-    """The same patches serve vendored and referenced CRDs."""
+    """The patches that annotate every CRD, then each set's own. They serve vendored and referenced CRDs alike."""
     patches = [crd_patch(None, {"metadata": {"annotations": dict(annotations)}})]
     for crd_set in crd_sets:
         patches += crd_set.patches
@@ -109,7 +109,7 @@ def _annotated(manifest: Manifest, annotations: Mapping[str, str]) -> Manifest:
 
 
 def _copy_patches(copy: Copy, layer: Layer, layers: Sequence[Layer], annotate: Annotator) -> Iterator[Patch]:
-    """A copied file stays as it is, so Kustomize adds what it lacks."""
+    """Patches that add a copied file's annotations and namespace, because the file itself is never edited."""
     cluster_scoped = _cluster_scoped_kinds(layers)
     for resource in copy.resources:
         # Kustomize reads a target's fields as patterns.
@@ -127,7 +127,7 @@ def _copy_patches(copy: Copy, layer: Layer, layers: Sequence[Layer], annotate: A
 
 
 def _cluster_scoped_kinds(layers: Sequence[Layer]) -> set[tuple[str, str]]:
-    """The group and kind of each, among the CRDs that were read."""
+    """The group and kind of each cluster-scoped CRD that was read."""
     kinds: set[tuple[str, str]] = set()
     for layer in layers:
         for crd_set in layer.crd_sets:

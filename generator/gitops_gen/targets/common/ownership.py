@@ -1,4 +1,4 @@
-"""The marks that a tool leaves on the objects that it manages, and those that stop it from deleting one."""
+"""The labels and annotations that say who manages an object, and those that stop an engine from deleting it."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -32,9 +32,9 @@ class LiveOwner(NamedTuple):
 
 
 class Ownership(NamedTuple):
-    """The defaults describe `kubectl apply`, which names no owner."""
+    """How an engine marks and applies its objects. The defaults describe `kubectl apply`, which names no owner."""
 
-    # The owners that this tool has recorded on a live object.
+    # The owners that this engine has recorded on a live object.
     read_owners: Callable[[Resource], Iterable[LiveOwner]] = lambda resource: ()
     # The owners through which the site's output deploys a layer.
     layer_owners: Callable[[Site, Layer], Iterable[LiveOwner]] = lambda site, layer: ()
@@ -43,9 +43,9 @@ class Ownership(NamedTuple):
     is_client_side: bool = True
     # The kind of owner that applies under that field manager by itself, without a command from the user.
     reconciler: str = ""
-    # Whether something outside the site may patch the config layer, and the field manager then tells.
+    # Whether patches outside the site can change the config layer. Their fields then belong to `field_manager`.
     records_outside_patches: bool = False
-    # False if the tool renders a chart and applies the result, with no Helm release.
+    # False if the engine renders a chart and applies the result, with no Helm release.
     installs_helm_releases: bool = False
     # The kubeconfig context that the site names, if any.
     kube_context: Callable[[Site], str] = lambda site: ""

@@ -28,7 +28,7 @@ SectionT = TypeVar("SectionT", bound=NamedTuple)
 
 
 def read_section(site: Site, section: str, defaults: SectionT) -> SectionT:
-    """The field `retry_interval` takes the value of the key `retryInterval`, if the site sets it."""
+    """`defaults`, with the values that the site sets. The key `retryInterval` sets the field `retry_interval`."""
     stated = {}
     for field in defaults._fields:
         value = site.get(section, _site_key(field))

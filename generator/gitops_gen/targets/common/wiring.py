@@ -1,4 +1,4 @@
-"""The objects that tell a target what to deploy, read back from an output tree so that two trees can be compared."""
+"""The objects that tell an engine what to deploy, read back from an output tree so that two trees can be compared."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ class WiringObject(NamedTuple):
     fields: Fields
     deletes_contents: bool = False  # deleting the object also deletes what it deployed
     pruned_folder: str = ""  # the folder of the output whose removed objects it deletes
-    manual_removal: str = ""  # how to remove the object, if the target does not when it leaves the output
+    manual_removal: str = ""  # how to remove the object, if the engine does not when it leaves the output
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -29,7 +29,7 @@ class WiringObject(NamedTuple):
 
 
 class OldOutput(NamedTuple):
-    """What the base's lock says, which explains some of the old fields."""
+    """Facts from the base commit's lock, which explain some of the old output's fields."""
 
     cluster: str
     crd_urls: frozenset[str]
@@ -64,7 +64,7 @@ def fields_in_patches(site: Site, wired: WiringObject) -> list[str]:
 
 
 def of_kind(documents: Documents, *kinds: str) -> Iterator[Manifest]:
-    """Objects only: a kustomization.yaml has a kind too, but no name."""
+    """The objects of these kinds. A kustomization.yaml has a kind too, but no name, and is skipped."""
     for manifests in documents.values():
         for manifest in manifests:
             if dig(manifest, "kind") in kinds and dig(manifest, "metadata", "name"):
@@ -88,5 +88,5 @@ class Wiring(NamedTuple):
     is_generated: Callable[[WiringObject, str, Any, OldOutput], bool] = lambda wired, field, new_value, old: False
     # The fields of an object that the site overrides.
     patched_fields: Callable[[Site, WiringObject], list[str]] = fields_in_patches
-    # Given all old and new objects: those that the target would fail to remove, each with the command that does.
+    # Given all old and new objects: those that the engine would fail to remove, each with the command that does.
     left_behind: Callable[[Sequence[WiringObject], Sequence[WiringObject]], dict[str, str]] = lambda old, new: {}

@@ -55,9 +55,9 @@ def chart_version(source: Manifest, helm_release: Manifest) -> str:
 
 def _uses_oci_repository(site: Site, layer: Layer, release: Release) -> bool:
     settings = read_settings(site)
-    if not (
-        release.is_oci and settings.is_at_least(OCI_REPOSITORY_SINCE) and _PLAIN_VERSION.fullmatch(release.version)
-    ):
+    if not release.is_oci or not settings.is_at_least(OCI_REPOSITORY_SINCE):
+        return False
+    if not _PLAIN_VERSION.fullmatch(release.version):
         return False
     if _is_helm_repository_patched(site, layer, release):
         return False
@@ -70,10 +70,9 @@ def _is_helm_repository_patched(site: Site, layer: Layer, release: Release) -> b
     """A patch that was written for a HelmRepository, or for the HelmRelease's `chart`, must keep working."""
     for entry in site.get("patches", default=[]):
         target = entry["target"]
-        if target.get("name") not in (None, layer.component) or target.get("namespace") not in (
-            None,
-            release.namespace,
-        ):
+        matches_name = target.get("name") in (None, layer.component)
+        matches_namespace = target.get("namespace") in (None, release.namespace)
+        if not (matches_name and matches_namespace):
             continue
         if target["kind"] == "HelmRepository":
             return True

@@ -5,7 +5,7 @@ from typing import Any
 
 from gitops_gen.diagnostics.model import Code, Diagnostic
 from gitops_gen.kube.resource import Manifest
-from gitops_gen.layers.model import Layer
+from gitops_gen.layers.model import Copy, Layer
 from gitops_gen.site.model import Site
 from gitops_gen.site.sections import component_sections
 from gitops_gen.sources.pins import Pin
@@ -29,7 +29,7 @@ _PROTECTED_FIELDS = {
         *("install.strategy.name", "upgrade.strategy.name"),
     ],
 }
-# And those of a Kustomization that applies CRDs.
+# A Kustomization that applies CRDs has these protected fields too.
 _PROTECTED_CRD_FIELDS = ["prune", "patches", "commonMetadata.annotations"]
 
 
@@ -40,7 +40,9 @@ def check(site: Site, layers: Sequence[Layer]) -> Iterator[Diagnostic]:
     for layer in layers:
         yield from _check_layer_name(site, settings, layer)
         yield from _check_ssh_keys(site, layer)
-    encrypted = [copy for layer in layers for copy in layer.copies if copy.encrypted]
+    encrypted: list[Copy] = []
+    for layer in layers:
+        encrypted += [copy for copy in layer.copies if copy.encrypted]
     if encrypted and not settings.decryption:
         message = "Flux will decrypt this with the controller's own key or cloud identity"
         hint = "for a key in a Secret, set `flux.decryption: {secretRef: {name: NAME}}`"

@@ -19,7 +19,7 @@ def source_name(pin: Pin) -> str:
 
 
 def source_url(pin: Pin) -> str:
-    """Flux does not take git's short form, user@host:path."""
+    """The pin's URL, with git's short form user@host:path rewritten as ssh://, because Flux rejects it."""
     if "://" in pin.url:
         return pin.url
     host, _, path = pin.url.partition(":")
@@ -27,7 +27,10 @@ def source_url(pin: Pin) -> str:
 
 
 def _ignore_all_but(pin: Pin) -> str:
-    """Under git's rules, nothing inside an ignored folder can be brought back, so each level needs two lines."""
+    """Rules for `spec.ignore` that keep only the pin's path.
+
+    Nothing inside an ignored folder can be included again, so each level needs two lines.
+    """
     rules = ""
     parent = ""
     for part in pin.path.split("/"):

@@ -33,14 +33,14 @@ def deployed(files: OutputFiles, site: Site, layer: Layer, release: Release) -> 
 
 
 def _helm_release(settings: FluxSettings, layer: Layer, release: Release, source: Manifest) -> Manifest:
-    """It is named after the component, whatever the layer is called, because deleting it uninstalls the release."""
+    """The HelmRelease has the component's name, not the layer's, because renaming it would uninstall the release."""
     spec: Manifest = {"releaseName": release.name}
     if settings.service_account_name:
         spec["serviceAccountName"] = settings.service_account_name
     spec |= chart_fields(source, release)
     spec["interval"] = settings.interval
     spec["timeout"] = "10m"
-    if action := _action(settings, layer, release):
+    if action := _install_and_upgrade(settings, layer, release):
         spec["install"] = action
         spec["upgrade"] = action
     spec["driftDetection"] = {"mode": "enabled"}
@@ -52,10 +52,11 @@ def _helm_release(settings: FluxSettings, layer: Layer, release: Release, source
     return flux_object("HelmRelease", layer.component, release.namespace, spec)
 
 
-def _action(settings: FluxSettings, layer: Layer, release: Release) -> Manifest:
-    """The settings of both install and upgrade.
+def _install_and_upgrade(settings: FluxSettings, layer: Layer, release: Release) -> Manifest:
+    """The settings for both `spec.install` and `spec.upgrade`.
 
-    There is no remediation. It uninstalls or rolls back, which deletes the CRDs of a release that once held them.
+    They have no remediation. That would uninstall or roll back, which deletes the CRDs of a release that once held
+    them.
     """
     action: Manifest = {}
     if release.skip_crds:

@@ -29,7 +29,7 @@ def add_hold(files: OutputFiles, site: Site, settings: FluxSettings, release: La
     assert isinstance(config.content, Manifests)
     hold_folder, lift_folder = f"{config.component}/hold", f"{config.component}/lift"
 
-    # Neither follows `layerNames`, because replacing one during a change would delete the hold.
+    # Neither name follows `layerNames`, because replacing one during a change would delete the hold.
     lifter = _kustomization(site, settings, f"{config.default_name}-lift", lift_folder, f"${{{_VARIABLE}}}")
     # If someone deletes the lifted blocker, it comes back as a hold. The short interval lifts that too.
     lifter["spec"] |= {"dependsOn": [{"name": config.name}], "interval": "1m"}
@@ -51,7 +51,7 @@ def _for_this_change(manifest: Manifest) -> Manifest:
 
 
 def _kustomization(site: Site, settings: FluxSettings, name: str, folder: str, change: str) -> Manifest:
-    """Unlike a layer it has no `wait`, and deleting it deletes what it applied."""
+    """A Kustomization of the hold. Unlike a layer's, it has no `wait`, and deleting it deletes what it applied."""
     spec = {
         "sourceRef": dict(settings.source_ref),
         "path": "./" + posixpath.normpath(f"{site.repo_path}/{folder}"),

@@ -84,7 +84,7 @@ def _layer_kustomization(site: Site, settings: FluxSettings, layer: Layer) -> Ma
 
 
 def _depends_on(settings: FluxSettings, layer: Layer) -> Sequence[Mapping[str, str]]:
-    """Only the first layers wait for the user's own Kustomizations. The others follow from those."""
+    """The layers that this one needs. A layer that needs none waits for the user's `flux.dependsOn` instead."""
     return [{"name": name} for name in layer.needs] or settings.depends_on
 
 
@@ -127,7 +127,10 @@ def _applies_unread_crds(layer: Layer) -> bool:
 
 
 def _ignore_ca_bundles(settings: FluxSettings) -> Manifest:
-    """No patch can remove a placeholder from CRDs that were not read, but Flux 2.9 can leave the injected one alone."""
+    """The `spec.ignore` that keeps the CA bundle which an operator injects into a CRD. It needs Flux 2.9.
+
+    This is for CRDs that were not read, from which no patch can remove the placeholder bundle.
+    """
     if not settings.is_at_least("2.9"):
         return {}
     return {"ignore": [{"target": {"kind": CRD_KIND}, "paths": [kustomize.CA_BUNDLE_POINTER]}]}

@@ -22,13 +22,13 @@ def flux_object(kind: str, name: str, namespace: str, spec: Manifest) -> Manifes
 
 
 def layer_of(kustomization: Manifest) -> str:
-    """The default name of the layer that it applies, whatever the site calls it."""
+    """The default name of the layer that the Kustomization applies, whatever the site calls it."""
     metadata = dig(kustomization, "metadata")
     return str(dig(metadata, "annotations", LAYER_ANNOTATION) or dig(metadata, "name"))
 
 
 def versioned_name(name: str, version: str) -> str:
-    """For a source. A bump then changes the object that reads the source, so `wait` has something to wait for."""
+    """A source's name. A new version then changes the object that reads the source, which `wait` can wait for."""
     return re.sub(r"[^a-z0-9]+", "-", f"{name}-{version}".lower()).strip("-")
 
 

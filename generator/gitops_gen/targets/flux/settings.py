@@ -12,7 +12,7 @@ _BOOTSTRAP_SOURCE = {"kind": "GitRepository", "name": "flux-system"}
 
 
 class FluxSettings(NamedTuple):
-    """schemas/site.json describes each."""
+    """schemas/site.json describes each field."""
 
     version: str = ""  # empty if the site does not say, and the output is for DEFAULT_VERSION
     namespace: str = "flux-system"

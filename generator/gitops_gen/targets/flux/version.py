@@ -55,7 +55,7 @@ def check_version(site: Site, settings: FluxSettings) -> Iterator[Diagnostic]:
 
 def starter_version(root: Path, output: Path) -> str:
     """The Flux release that the repository installs, if it says. Otherwise the one that the output assumes."""
-    installed = bootstrapped_version(root, output)
+    installed = _bootstrapped_version(root, output)
     return installed.text if installed else DEFAULT_VERSION
 
 
@@ -65,8 +65,11 @@ def _too_new(site: Site, message: str, *key: str) -> Diagnostic:
 
 
 def _check_bootstrapped_version(site: Site) -> Iterator[Diagnostic]:
-    """The file only ever stops a render. If it chose the output, a stale one would remove protections unseen."""
-    installed = bootstrapped_version(site.root, site.stated_output)
+    """Block output that is too new for the Flux in gotk-components.yaml.
+
+    That file never chooses the output's version: a stale copy would silently remove protections.
+    """
+    installed = _bootstrapped_version(site.root, site.stated_output)
     if installed and (installed.major, installed.minor) < minor_version(DEFAULT_VERSION):
         name = installed.file.relative_to(site.root).as_posix()
         message = f"{name} installs Flux {installed.text}, and the output is for Flux {DEFAULT_VERSION} by default"
@@ -74,7 +77,7 @@ def _check_bootstrapped_version(site: Site) -> Iterator[Diagnostic]:
         yield FLUX_TOO_OLD.at(site.at("target"), site.name, message, hint)
 
 
-def bootstrapped_version(root: Path, output: Path) -> InstalledFlux | None:
+def _bootstrapped_version(root: Path, output: Path) -> InstalledFlux | None:
     """The Flux that the repository installs. Of several clusters any may be the site's, so this is the newest."""
     found = []
     for path in _bootstrap_files(root, output):
@@ -86,7 +89,7 @@ def bootstrapped_version(root: Path, output: Path) -> InstalledFlux | None:
 
 
 def _bootstrap_files(root: Path, output: Path) -> list[Path]:
-    """That of the cluster whose folder holds the output, or else those of all clusters in the usual layout."""
+    """The gotk-components.yaml of the cluster whose folder holds the output, or else of every clusters/* folder."""
     for folder in output.parents:
         if folder.is_relative_to(root) and (folder / _BOOTSTRAP_FILE).is_file():
             return [folder / _BOOTSTRAP_FILE]

@@ -86,7 +86,7 @@ def _is_generated(wired: WiringObject, field: str, new_value: Any, old: OldOutpu
 
 
 def _names_own_source(helm_release: WiringObject) -> bool:
-    """Whether its chart comes from the source that the release layer holds, rather than from one that a patch chose."""
+    """Whether the chart comes from the source in the release layer, rather than from one that a patch chose."""
     fields = helm_release.fields
     if "spec.chartRef.name" in fields:
         is_own = str(fields["spec.chartRef.name"]).startswith(f"{helm_release.name}-")
@@ -102,7 +102,10 @@ def _is_readiness_patch(renderers: Any) -> bool:
 
 
 def _left_behind(old: Sequence[WiringObject], new: Sequence[WiringObject]) -> dict[str, str]:
-    """A layer of vendored CRDs never prunes, so the Kustomization that fetched them keeps applying the old tag."""
+    """The Kustomizations of referenced CRDs that nothing will prune, each with the command that deletes it.
+
+    A layer of vendored CRDs never prunes, so after a switch to it the old Kustomization keeps applying the old tag.
+    """
     remaining = {wired.role: wired for wired in new if wired.kind == "Kustomization"}
     commands = {}
     for wired in old:

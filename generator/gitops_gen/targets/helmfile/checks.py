@@ -85,9 +85,8 @@ def _check_names(layers: Sequence[Layer]) -> Iterator[Diagnostic]:
         first = first_by_id.setdefault(release_id(layer), layer)
         if first is not layer:
             message = f"{first.name} and {layer.name} would both be the Helm release {release_id(layer)}"
-            yield BAD_SETTING.at(
-                layer.span, layer.name, message, "choose another `releaseName`, or name in `layerNames`"
-            )
+            hint = "choose another `releaseName`, or another name in `layerNames`"
+            yield BAD_SETTING.at(layer.span, layer.name, message, hint)
         elif len(release_name(layer)) > _LONGEST_RELEASE_NAME:
             message = f"`{layer.name}` is longer than the {_LONGEST_RELEASE_NAME} characters of a Helm release's name"
             yield BAD_SETTING.at(layer.span, layer.name, message, "shorten the component's name")
@@ -104,6 +103,5 @@ def _check_release_settings(site: Site, name: str, layer_names: Sequence[str]) -
             hint = "use the site's own setting, which the other layers follow"
             yield BAD_SETTING.at(span, name, f"`{key}` cannot be set for one release", hint)
         elif key in _UNSAFE_SETTINGS:
-            yield UNSAFE_SETTING.at(
-                span, f"{name}/{key}", f"`{key}` can undo what keeps the pools safe", "leave it out"
-            )
+            message = f"`{key}` can undo what keeps the pools safe"
+            yield UNSAFE_SETTING.at(span, f"{name}/{key}", message, "leave it out")

@@ -55,7 +55,7 @@ def _helmfile(settings: HelmfileSettings, layers: Sequence[Layer]) -> Manifest:
 
 def _helm_defaults(settings: HelmfileSettings, releases: Sequence[Release]) -> Manifest:
     defaults: Manifest = {"wait": True, "timeout": settings.timeout}
-    # It undoes `takeOwnership` for the diff alone, which would look up objects whose CRDs no hook has made yet.
+    # With `takeOwnership`, the diff would look up objects whose CRDs no hook has applied yet.
     defaults["diffArgs"] = ["--take-ownership=false"]
     if settings.kube_context:
         defaults["kubeContext"] = settings.kube_context
@@ -65,7 +65,7 @@ def _helm_defaults(settings: HelmfileSettings, releases: Sequence[Release]) -> M
 
 
 def _values_file(layer: Layer) -> str:
-    """A file reaches Helm as it is, whereas Helmfile reads and rewrites inline values."""
+    """The path of a release's values. A file reaches Helm as it is, whereas Helmfile rewrites inline values."""
     return f"{layer.folder}/values.yaml"
 
 
@@ -74,7 +74,7 @@ def _hold_file(layer: Layer) -> str:
 
 
 def _repository_name(release: Release) -> str:
-    """Helmfile overwrites the user's own Helm repository of the same name, so the name is particular to the URL."""
+    """A name that is unique to the URL, because Helmfile overwrites the user's Helm repository of the same name."""
     return f"{release.chart}-{sha256(release.repo.encode())[:8]}"
 
 
@@ -107,7 +107,10 @@ def _chart(layer: Layer) -> Manifest:
 
 
 def _validation(layer: Layer) -> Manifest:
-    """`helmfile apply` diffs every release before any hook has made the CRDs, also those that this commit adds."""
+    """The settings that stop Helm from validating a release against the cluster.
+
+    `helmfile apply` diffs every release before any hook has applied the CRDs, including those that this commit adds.
+    """
     if layer.retained:
         return {}
     if isinstance(layer.content, Release) and not layer.content.uses:
@@ -130,7 +133,7 @@ def _config_hooks(layer: Layer) -> Iterator[Manifest]:
 
 
 def _crd_hooks(layer: Layer, layers: Sequence[Layer]) -> Iterator[Manifest]:
-    """The operator's release gets them too, because a selector skips `needs`."""
+    """The hooks that apply and guard the CRDs. The operator's release has them too, as a selector skips `needs`."""
     crd_layer = next((other for other in layers if other.component == layer.component and other.retained), None)
     if crd_layer is None:
         return
@@ -144,7 +147,7 @@ def _crd_hooks(layer: Layer, layers: Sequence[Layer]) -> Iterator[Manifest]:
 
 
 def _files_in_namespace(content: Manifests, namespace: str) -> list[str]:
-    """The files that kubectl would put where Helm does."""
+    """The unencrypted files whose objects are all in the release's namespace, where kubectl and Helm agree."""
     copied = [(copy.name, copy.resources) for copy in content.copies if not copy.encrypted]
     names = []
     for name, resources in (*copied, *content.files.items()):
@@ -160,5 +163,5 @@ def _hook(event: str, action: str, layer: Layer, *arguments: str) -> Manifest:
 
 
 def _literal(text: str) -> str:
-    """Helmfile expands Go templates in these fields."""
+    """Escape `{{`, because Helmfile expands Go templates in a release's chart, version and hook arguments."""
     return text.replace("{{", '{{ "{{" }}')

@@ -8,7 +8,7 @@ from gitops_gen.targets.common.settings import read_section
 
 
 class HelmfileSettings(NamedTuple):
-    """schemas/site.json describes each."""
+    """schemas/site.json describes each field."""
 
     kube_context: str = ""
     timeout: int = 600

@@ -55,7 +55,7 @@ def _release(entry: Manifest) -> WiringObject:
 
 
 def _layer_folder(entry: Manifest) -> str:
-    """COMPONENT/ROLE. A chart's release has its values there, and for the others the folder is the chart."""
+    """COMPONENT/ROLE: the folder of an upstream chart's values file, or the folder that is itself the chart."""
     if values_file := dig(entry, "values", 0):
         return posixpath.dirname(str(values_file))
     return str(entry.get("chart")).removeprefix("./")
