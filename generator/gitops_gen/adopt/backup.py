@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from platformdirs import user_state_path
+
 from gitops_gen.adopt.kubectl import LiveCluster
 from gitops_gen.adopt.live import LiveState, read_config_objects, read_crds
 from gitops_gen.kube.resource import Manifest, Resource
@@ -24,8 +26,6 @@ class Verification(NamedTuple):
 
 
 def default_folder() -> Path:
-    from platformdirs import user_state_path
-
     return user_state_path("gitops-gen") / "backups"
 
 
@@ -80,7 +80,7 @@ class Backups:
 
 
 def _uids(resources: Iterable[Resource]) -> dict[str, str]:
-    """By `Kind namespace/name`. An object that is being deleted counts as gone."""
+    """Each object's UID, by `Kind namespace/name`. An object that is being deleted counts as gone."""
     uids = {}
     for resource in resources:
         if dig(resource.data, "metadata", "deletionTimestamp"):

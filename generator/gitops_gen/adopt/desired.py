@@ -25,10 +25,10 @@ class DesiredState(NamedTuple):
     site: Site
     configuration: Configuration
     crd_layer: Layer
-    release: Release  # as the target will deploy it
+    release: Release  # as the engine will deploy it, after patches
     config_objects: dict[ObjectKey, Resource]  # the objects of the config layer
     target: Target
-    owners: Mapping[Role, Sequence[LiveOwner]]  # through which the site deploys each layer
+    owners: Mapping[Role, Sequence[LiveOwner]]  # the owners through which the site deploys each layer
 
     @property
     def namespace(self) -> str:

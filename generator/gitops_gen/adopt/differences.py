@@ -5,7 +5,7 @@ from typing import Any
 
 from gitops_gen.adopt.desired import DesiredState, key_of
 from gitops_gen.adopt.live import LiveState
-from gitops_gen.adopt.ownership import owners
+from gitops_gen.adopt.ownership import owners_of_all
 from gitops_gen.kube.resource import Resource, is_settled
 from gitops_gen.metallb.releases import API_VERSIONS
 from gitops_gen.secrets.keys import is_secret_key
@@ -58,9 +58,9 @@ def _display(field: str, value: Any) -> str:
 
 
 def _chart_value_differences(live: LiveState, desired: DesiredState) -> Iterator[str]:
-    """Only the names are shown, because any value may be a secret."""
+    """The chart values that the site changes or drops. Only names are shown, because any value may be a secret."""
     # Argo CD does not use Helm's release records, so once it has synced they no longer say what runs.
-    synced_by_argocd = any(owner.kind == "Application" for workload in live.workloads for owner in owners(workload))
+    synced_by_argocd = any(owner.kind == "Application" for owner in owners_of_all(live.workloads))
     if synced_by_argocd or not live.latest_revision:
         return
     for path, live_value in scalars(live.latest_revision.values):

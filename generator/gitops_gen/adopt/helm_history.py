@@ -37,7 +37,7 @@ class Revision(NamedTuple):
 
 
 def read_revisions(cluster: LiveCluster, name: str, namespace: str) -> list[Revision]:
-    """Oldest first. All namespaces are searched, because Flux may store them outside the release's own."""
+    """The release's revisions, oldest first. All namespaces are searched, as Flux may store them in another."""
     revisions = []
     for secret in cluster.get(["secrets"], "--all-namespaces", f"--selector=owner=helm,name={name}"):
         record = _decode(secret)

@@ -48,7 +48,10 @@ class Installer:
         self._wait_until_established(crd_names)
 
     def install_chart(self, revision: int, take_ownership: bool, keep_speaker_pods: bool) -> None:
-        """Never with --atomic: its rollback or uninstall would restore, or delete, the CRDs of an earlier revision."""
+        """Install or upgrade the release.
+
+        Never add --atomic: its rollback or uninstall would restore, or delete, the CRDs of an earlier revision.
+        """
         flags = ["--install", "--reset-values", "--skip-crds", f"--labels={ADOPTED_REVISION_LABEL}={revision}"]
         if take_ownership:
             flags.append("--take-ownership")
@@ -66,10 +69,7 @@ class Installer:
 
     def _pull_chart(self) -> None:
         release = self.desired.release
-        if release.repo.startswith("oci://"):
-            source = [f"{release.repo}/{release.chart}"]
-        else:
-            source = [release.chart, f"--repo={release.repo}"]
+        source = [f"{release.repo}/{release.chart}"] if release.is_oci else [release.chart, f"--repo={release.repo}"]
         run(["helm", "pull", *source, f"--version={release.version}", f"--destination={self.folder}"])
 
     def _helm(self, verb: str, *flags: str) -> None:
@@ -97,7 +97,7 @@ class Installer:
         return self.folder / "crds"
 
     def _wait_until_established(self, crd_names: list[str]) -> None:
-        """By polling, because `kubectl wait` fails on a CRD that is too new to have any condition."""
+        """Poll the CRDs, because `kubectl wait` fails on one that is too new to have any condition."""
         deadline = time.monotonic() + _ESTABLISHED_TIMEOUT_SECONDS
         waiting = crd_names
         while True:

@@ -19,6 +19,7 @@ from gitops_gen.adopt.workloads import (
 )
 from gitops_gen.kube.resource import Resource
 from gitops_gen.metallb.releases import API_VERSIONS, GROUP
+from gitops_gen.targets.common.ownership import HELM_RELEASE_NAME
 from gitops_gen.yamlio.tree import dig
 
 # empty: MetalLB is not installed.
@@ -47,14 +48,14 @@ class LiveState(NamedTuple):
     crds: Sequence[Resource]
     config_objects: Sequence[Resource]  # pools, peers and the like, in every namespace
     password_secrets: Sequence[Resource]  # the Secrets that peers use
-    secret_names: Collection[str]  # of every Secret in the site's namespace
+    secret_names: Collection[str]  # the names of all Secrets in the site's namespace
     workloads: Sequence[Resource]  # controllers and speakers, in every namespace
-    frr_k8s: Sequence[Resource]  # its workloads, in every namespace
+    frr_k8s: Sequence[Resource]  # frr-k8s's workloads, in every namespace
     pods: Sequence[Resource]  # in the site's namespace
     supporting_objects: Sequence[Resource]  # the rest of the install: RBAC, Services, Secrets, the webhook
-    history: Sequence[Revision]  # of the site's release, stored in its namespace, where Helm looks for them
-    history_elsewhere: Sequence[Revision]  # of the same release, stored in another namespace
-    gitops_objects: Sequence[Resource]  # Flux's and Argo CD's
+    history: Sequence[Revision]  # the release's revisions in its own namespace, where Helm looks for them
+    history_elsewhere: Sequence[Revision]  # the release's revisions that are stored in another namespace
+    gitops_objects: Sequence[Resource]  # Kustomizations, HelmReleases, HelmRepositories and Applications
     nodes: Sequence[Resource]
 
     def workloads_of(self, component: WorkloadRole) -> list[Resource]:
@@ -138,8 +139,8 @@ def read_live_state(cluster: LiveCluster, desired: DesiredState) -> LiveState:
         config_objects=config_objects,
         password_secrets=_password_secrets(config_objects, secrets),
         secret_names={secret.name for secret in secrets},
-        workloads=list(filter(role, apps)),
-        frr_k8s=list(filter(runs_frr_k8s, apps)),
+        workloads=[app for app in apps if role(app)],
+        frr_k8s=[app for app in apps if runs_frr_k8s(app)],
         pods=_of_kinds(in_namespace, "Pod"),
         supporting_objects=[resource for resource in candidates if _belongs_to_metallb(resource, desired)],
         history=history,
@@ -154,7 +155,7 @@ def read_crds(cluster: LiveCluster, names: Sequence[str]) -> list[Resource]:
 
 
 def read_config_objects(cluster: LiveCluster, crds: Iterable[Resource]) -> list[Resource]:
-    """Read in the storage version, which needs no conversion webhook."""
+    """Read the pools, peers and the like in their storage version, which needs no conversion webhook."""
     kinds = []
     for crd in crds:
         spec = crd.data["spec"]
@@ -214,7 +215,7 @@ def _is_written_by_speaker(resource: Resource) -> bool:
 
 
 def _is_from_raw_manifest(resource: Resource) -> bool:
-    in_chart = NAME_LABEL in resource.labels or "meta.helm.sh/release-name" in annotations(resource)
+    in_chart = NAME_LABEL in resource.labels or HELM_RELEASE_NAME in annotations(resource)
     return resource.labels.get("app") == "metallb" and not in_chart
 
 

@@ -13,9 +13,17 @@ from gitops_gen.yamlio.tree import dig
 
 
 def owners(resource: Resource) -> Iterator[LiveOwner]:
-    """The owners that the object's labels and annotations name. Any tool may be a previous owner."""
+    """The owners that the object's labels and annotations name. Any engine may be a previous owner."""
     for target in all_targets():
         yield from target.ownership.read_owners(resource)
+
+
+def owners_of_all(resources: Iterable[Resource]) -> list[LiveOwner]:
+    """The owners of any of the objects, sorted and without repeats."""
+    found: set[LiveOwner] = set()
+    for resource in resources:
+        found.update(owners(resource))
+    return sorted(found)
 
 
 def find_owner_object(owner: LiveOwner, live: LiveState) -> Resource | None:
@@ -27,7 +35,7 @@ def find_owner_object(owner: LiveOwner, live: LiveState) -> Resource | None:
 
 
 def is_reconciling(owner_object: Resource) -> bool:
-    """Whether it would revert what `adopt` changes."""
+    """Whether the Kustomization, HelmRelease or Application would revert what `adopt` changes."""
     if owner_object.kind != "Application":
         return not dig(owner_object.data, "spec", "suspend")
     automated = dig(owner_object.data, "spec", "syncPolicy", "automated")
@@ -46,7 +54,7 @@ def is_site_owner(owner: LiveOwner, resource: Resource, desired: DesiredState) -
     if owner.kind == "Application":
         return resource.labels.get(NAME_LABEL) in (desired.chart_name, "frr-k8s")
     if owner.kind == "Kustomization":
-        # It holds only the HelmRelease and its source.
+        # The release layer holds only the HelmRelease and its source.
         is_flux_object = resource.group.endswith("fluxcd.io")
         return is_flux_object and resource.name == NAME and resource.namespace == desired.namespace
     # A Helm release of the site's name may still be the previous one, so only a HelmRelease counts.
@@ -60,8 +68,7 @@ def previous_owners(live: LiveState, desired: DesiredState) -> list[LiveOwner]:
         for owner in owners(resource):
             if not is_site_owner(owner, resource, desired):
                 found.add(owner)
-    for crd in live.crds:
-        found.update(owner for owner in owners(crd) if owner.kind == "release")
+    found.update(owner for owner in owners_of_all(live.crds) if owner.kind == "release")
 
     # The site upgrades these releases in place.
     found.discard(helm_owner(desired.release.name, desired.namespace))

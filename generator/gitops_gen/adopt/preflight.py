@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitops_gen.adopt import workloads
 from gitops_gen.adopt.desired import DesiredState
 from gitops_gen.adopt.live import LiveState
-from gitops_gen.adopt.ownership import find_owner_object, is_reconciling, owners
+from gitops_gen.adopt.ownership import find_owner_object, is_reconciling, owners_of_all
 from gitops_gen.adopt.scheduling import lost_tolerations, required_node_affinity
 from gitops_gen.adopt.workloads import INSTANCE_LABEL, NAME_LABEL, RAW_SPEAKER_LABELS, is_from_chart, role, selector
 from gitops_gen.diagnostics.model import Code, Diagnostic
@@ -51,7 +51,7 @@ class _NameMismatch(NamedTuple):
 
 
 def preflight(live: LiveState, desired: DesiredState, runs_helm: bool) -> list[Diagnostic]:
-    """`runs_helm` says whether `adopt` itself would install or upgrade the release."""
+    """Run every check. `runs_helm` says whether `adopt` itself would install or upgrade the release."""
     diagnostics = [*_check_names(live, desired), *_check_frr_k8s(live, desired), *_check_chart(live, desired)]
     if diagnostics:
         # The site describes another install, so comparing its settings with this one would only add noise.
@@ -227,8 +227,7 @@ def _check_memberlist(live: LiveState, desired: DesiredState) -> Iterator[Diagno
 
 
 def _check_gitops_owners(live: LiveState, desired: DesiredState) -> Iterator[Diagnostic]:
-    workload_owners = {owner for workload in live.workloads for owner in owners(workload)}
-    for owner in sorted(workload_owners):
+    for owner in owners_of_all(live.workloads):
         owner_object = find_owner_object(owner, live)
         if owner_object and is_reconciling(owner_object):
             message = f"{owner} would put the old install back"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitops_gen.adopt.desired import DesiredState, key_of
 from gitops_gen.adopt.live import LiveState
-from gitops_gen.adopt.ownership import find_owner_object, is_site_owner, owners
+from gitops_gen.adopt.ownership import find_owner_object, is_site_owner, owners, owners_of_all
 from gitops_gen.adopt.workloads import annotations
 from gitops_gen.kube.resource import Resource
 from gitops_gen.targets.common.ownership import ARGOCD_SYNC_OPTIONS, HELM_RESOURCE_POLICY, RETAINED, LiveOwner
@@ -39,17 +39,17 @@ def protection_changes(live: LiveState, desired: DesiredState) -> list[Annotatio
 
 
 def _installation(live: LiveState) -> list[Resource]:
-    """The objects that run MetalLB, and any HelmRelease that installs them: pruning that would uninstall them."""
+    """The objects that run MetalLB, and any HelmRelease that installs them, as pruning it would uninstall them."""
     resources = [*live.workloads, *live.frr_k8s, *live.supporting_objects]
-    helm_releases = {owner for resource in resources for owner in owners(resource) if owner.kind == "HelmRelease"}
-    for owner in sorted(helm_releases):
+    helm_releases = [owner for owner in owners_of_all(resources) if owner.kind == "HelmRelease"]
+    for owner in helm_releases:
         if helm_release := find_owner_object(owner, live):
             resources.append(helm_release)
     return resources
 
 
 def _temporary_protection(resource: Resource, pruning_owners: list[LiveOwner], desired: DesiredState) -> Annotations:
-    """Protect the object from previous owners, but let the site prune it. Each tool has its own annotation."""
+    """Protect the object from previous owners, but let the site prune it. Each engine has its own annotation."""
     for_previous_owners = set()
     for_site = set()
     for owner in pruning_owners:

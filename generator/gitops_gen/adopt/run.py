@@ -41,7 +41,7 @@ class AdoptOptions(NamedTuple):
 
 
 def adopt(path: Path, options: AdoptOptions) -> int:
-    """Returns the exit status."""
+    """Run the command, and return its exit status."""
     build = _build(path)
     site = build.site
     backup_folder = _backup_folder(site, options)

@@ -42,7 +42,7 @@ def must_run_helm(live: LiveState, desired: DesiredState) -> bool:
         return True
     if live.case == "helm":
         return not _site_replaces_helm_release(live, desired)
-    # The chart was applied without Helm. Argo CD does the same, but the other targets need a release.
+    # The chart was applied without Helm. Argo CD does the same, but the other engines need a release.
     return bool(live.workloads) and not latest and desired.target.ownership.installs_helm_releases
 
 
@@ -53,7 +53,7 @@ def plan_steps(live: LiveState, desired: DesiredState, installer: Installer, tim
     if runs_helm:
         steps.append(HandoverStep("prepare", installer.prepare))
     if live.case != "empty":
-        # First, because the patch replaces managedFields as they were read, and annotating adds to them.
+        # This goes first, because the patch replaces managedFields as they were read, and annotating adds to them.
         steps += _patching("transfer-fields", cluster, list(patches_before_sync(live, desired)))
         steps += _protect(live, desired, cluster)
     if runs_helm:
@@ -101,7 +101,7 @@ def _annotate(cluster: LiveCluster, changes: Sequence[AnnotationChange]) -> None
 def _retire_raw_speakers(
     live: LiveState, desired: DesiredState, cluster: LiveCluster, timeout: int
 ) -> Iterator[HandoverStep]:
-    """A selector cannot be changed, so the DaemonSet is replaced. Its pods keep running, and pass to the new one."""
+    """Delete the raw DaemonSet, whose selector cannot be changed. Its pods keep running, and pass to the chart's."""
     if secrets := _owned_memberlist_secrets(live):
         detach = {"metadata": {"ownerReferences": None}}
         yield from _patching("memberlist", cluster, [ObjectPatch(secret, detach) for secret in secrets])
@@ -115,7 +115,7 @@ def _retire_raw_speakers(
 
 
 def _owned_memberlist_secrets(live: LiveState) -> list[Resource]:
-    """The controller creates this Secret with itself as the owner, so deleting the controller would delete it too."""
+    """The memberlist Secrets that have an owner. The controller owns the one it creates, which would go with it."""
     names = {memberlist_secret(speaker) for speaker in live.raw_speakers}
     secrets = [resource for resource in live.supporting_objects if resource.kind == "Secret" and resource.name in names]
     return [secret for secret in secrets if dig(secret.data, "metadata", "ownerReferences")]
@@ -162,7 +162,7 @@ def _stop_raw_controller(cluster: LiveCluster, live: LiveState, desired: Desired
 
 
 def _read_raw_pods(cluster: LiveCluster, desired: DesiredState, component: WorkloadRole) -> list[Resource]:
-    """Read again, because a pod may have been replaced since the steps were planned."""
+    """Read the pods again, because one may have been replaced since the steps were planned."""
     return raw_pods(cluster.get(["pods"], f"--namespace={desired.namespace}"), component)
 
 
@@ -198,14 +198,17 @@ def _wait_for_controller(cluster: LiveCluster, desired: DesiredState, timeout: i
 
 
 def _delete_unsafe_revisions(live: LiveState, cluster: LiveCluster) -> Iterator[HandoverStep]:
-    """After a rollback to a revision that has the CRDs, an uninstall would delete them."""
+    """Delete the Helm revisions that hold the CRDs, and those stored in another namespace.
+
+    After a rollback to a revision that has the CRDs, an uninstall would delete them.
+    """
     with_crds = [revision for revision in live.history if revision.has_crds]
     secrets = [revision.secret for revision in (*with_crds, *live.history_elsewhere)]
     yield from _deletion("forget", cluster, secrets, "revision")
 
 
 def _delete_unused_rbac(live: LiveState, cluster: LiveCluster) -> Iterator[HandoverStep]:
-    """Adopted speaker pods use the raw manifest's ServiceAccount until they are replaced."""
+    """Delete the raw manifest's RBAC objects, once no adopted speaker pod uses its ServiceAccount."""
     if live.case != "raw" and live.has_chart_controller and not live.raw_pods("speaker"):
         yield from _deletion("tidy", cluster, live.raw_rbac, "object")
 

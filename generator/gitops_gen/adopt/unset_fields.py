@@ -1,9 +1,9 @@
-"""See to it that a field which is set in the cluster, but not in the site, does not outlive the first sync.
+"""Make sure that a field which is set in the cluster, but not in the site, does not outlive the first sync.
 
 Flux, Argo CD and Helm remove only the fields that they set themselves. Left alone, a peer would keep its old
 `password` beside the site's `passwordSecret`, and MetalLB would reject the whole configuration.
 
-So before the sync, an object's spec is recorded as the target's own, which changes no value. Helm 3 ignores such a
+So before the sync, an object's spec is recorded as the engine's own, which changes no value. Helm 3 ignores such a
 record, but Helmfile's hook applies the objects server-side as Helm first, and that removes the fields. Where the record
 cannot be made, a field that is still there after the sync is removed by the next run of `adopt`.
 """
@@ -33,8 +33,8 @@ class ObjectPatch(NamedTuple):
 
 
 def patches_before_sync(live: LiveState, desired: DesiredState) -> Iterator[ObjectPatch]:
-    """For the objects that the site has yet to take over. These patches change only metadata."""
-    applier = desired.target.ownership
+    """The patches for the objects that the site has yet to take over. They change only metadata."""
+    ownership = desired.target.ownership
     for resource in _declared_objects(live, desired):
         fields = " ".join(dotted(path) for path in _unset_paths(resource, live, desired))
         is_done = annotations(resource).get(_FOUND_BEFORE_SYNC) == fields
@@ -42,22 +42,22 @@ def patches_before_sync(live: LiveState, desired: DesiredState) -> Iterator[Obje
             continue
         metadata: Manifest = {"annotations": {_FOUND_BEFORE_SYNC: fields}}
         # A previous owner that uses the same field manager would remove the fields at once, ahead of the sync.
-        if not any(owner.kind == applier.reconciler for owner in owners(resource)):
-            metadata["managedFields"] = _with_spec_managed_by(applier.field_manager, resource)
-            if applier.is_client_side:
+        if not any(owner.kind == ownership.reconciler for owner in owners(resource)):
+            metadata["managedFields"] = _with_spec_managed_by(ownership.field_manager, resource)
+            if ownership.is_client_side:
                 metadata["annotations"][_LAST_APPLIED] = _last_applied_with_live_spec(resource)
         yield ObjectPatch(resource, {"metadata": metadata})
 
 
 def patches_after_sync(live: LiveState, desired: DesiredState) -> Iterator[ObjectPatch]:
-    """For the objects that the site has taken over: remove the fields that survived, and the note of them."""
+    """The patches that remove leftover fields, and the annotation that lists them, once the site owns an object."""
     for resource in _declared_objects(live, desired):
         found_before_sync = annotations(resource).get(_FOUND_BEFORE_SYNC, "").split()
         if not found_before_sync or not _is_synced(resource, desired):
             continue
         removals: dict[KeyPath, Any] = {("metadata", "annotations", _FOUND_BEFORE_SYNC): None}
         for path in _unset_paths(resource, live, desired):
-            if dotted(path) in found_before_sync and not _is_patched_in_outside(resource, path, desired):
+            if dotted(path) in found_before_sync and not _is_set_by_outside_patch(resource, path, desired):
                 removals[("spec", *path)] = None
         yield ObjectPatch(resource, replaced({}, removals))
 
@@ -88,7 +88,7 @@ def _unset_paths(resource: Resource, live: LiveState, desired: DesiredState) -> 
 
 
 def _paths_only_in(live_map: dict[str, Any], desired_map: dict[str, Any]) -> Iterator[KeyPath]:
-    """Lists are not entered, because every target replaces a list as a whole."""
+    """Lists are not entered, because every engine replaces a list as a whole."""
     for name, value in sorted(live_map.items()):
         desired_value = desired_map.get(name)
         if desired_value is None and value not in EMPTY_VALUES:
@@ -120,7 +120,7 @@ def _as_field_set(value: Any) -> Manifest:
 
 
 def _last_applied_with_live_spec(resource: Resource) -> str:
-    """A client-side apply removes the fields that are in this annotation, and not in the new manifest."""
+    """The last-applied annotation with the live spec in it, so that a client-side apply removes unset fields."""
     metadata = {"name": resource.name, "namespace": resource.namespace}
     manifest = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
     if last_applied := annotations(resource).get(_LAST_APPLIED):
@@ -128,8 +128,8 @@ def _last_applied_with_live_spec(resource: Resource) -> str:
     return json.dumps({**manifest, "spec": resource.data["spec"]})
 
 
-def _is_patched_in_outside(resource: Resource, path: KeyPath, desired: DesiredState) -> bool:
-    """If the target still applies the field after its sync, a patch outside the site sets it on purpose."""
+def _is_set_by_outside_patch(resource: Resource, path: KeyPath, desired: DesiredState) -> bool:
+    """Whether the engine still applies the field after its sync, which means that a patch outside the site sets it."""
     ownership = desired.target.ownership
     if not ownership.records_outside_patches:
         return False

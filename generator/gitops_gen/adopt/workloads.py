@@ -23,7 +23,7 @@ def annotations(resource: Resource) -> dict[str, str]:
 
 
 def pod_spec(resource: Resource) -> dict[str, Any]:
-    """Of a pod, or of a workload's pod template."""
+    """The spec of a pod, or of a workload's pod template."""
     return dig(resource.data, "spec", "template", "spec") or dig(resource.data, "spec") or {}
 
 
@@ -32,7 +32,7 @@ def selector(workload: Resource) -> dict[str, str]:
 
 
 def role(resource: Resource) -> WorkloadRole | None:
-    """What a workload or a pod runs."""
+    """Which of MetalLB's programs a workload or a pod runs, if any."""
     container = metallb_container(resource)
     if not container:
         return None
