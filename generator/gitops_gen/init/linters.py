@@ -1,4 +1,4 @@
-"""Tell whether a repository uses a linter, so that it gets an ignore file only for those that it does."""
+"""Tell whether a repository uses a linter, so that `init` writes ignore files only for those in use."""
 
 import re
 from pathlib import Path
@@ -10,15 +10,15 @@ _COMMENT = re.compile(rb"(?m)^\s*#.*")
 
 
 def uses(top: Path, tool: str) -> bool:
-    """A file such as .prettierrc is named after it, or a file such as package.json or a workflow names it."""
+    """Whether a file is named after the tool, as .prettierrc is, or mentions it, as package.json or a workflow may."""
     for place in _PLACES:
         for path in top.glob(place):
-            if path.is_file() and (tool in path.name or _names(path, tool)):
+            if path.is_file() and (tool in path.name or _mentions(path, tool)):
                 return True
     return False
 
 
-def _names(path: Path, tool: str) -> bool:
+def _mentions(path: Path, tool: str) -> bool:
     if path.suffix == ".md" or path.stat().st_size > _LARGEST_FILE:
         return False
     return tool.encode() in _COMMENT.sub(b"", path.read_bytes()).lower()

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from gitops_gen.diagnostics.errors import UsageFailure
-from gitops_gen.sources.remote import remote_of, shareable
+from gitops_gen.sources.remote import committable_url, remote_of
 from gitops_gen.system.git import commit_id
 
-# Both go into YAML, shell lines and workflow expressions, in which none of these characters is special.
+# The URL and the revision go into YAML, shell lines and workflow expressions, where these characters are not special.
 _URL = re.compile(r"\w[\w.:/@~+%-]*", re.ASCII)
 _REVISION = re.compile(r"\w[\w./+-]*", re.ASCII)
 _RELEASE_TAG = re.compile(r"v?\d+\.\d+\.\d+")
@@ -34,14 +34,14 @@ class Origin(NamedTuple):
 
     @property
     def action(self) -> str:
-        """What a workflow `uses`, or nothing where GitHub cannot fetch the action itself."""
+        """The `uses` value for a GitHub workflow. Empty if the repository is not on GitHub."""
         match = _ON_GITHUB.fullmatch(self.url)
         return f"{match[1]}@{self.revision}" if match else ""
 
 
 def find_origin(url: str | None, revision: str | None, for_ci: bool) -> Origin:
-    """The options, completed from how this copy was installed."""
-    origin = Origin(shareable(url, Path.cwd()) if url else "", revision or "")
+    """The URL and revision from the options. What they leave out comes from how this copy was installed."""
+    origin = Origin(committable_url(url, Path.cwd()) if url else "", revision or "")
     if not origin.is_complete:
         installed = _installed()
         origin = Origin(origin.url or installed.url, origin.revision or installed.revision)
@@ -68,7 +68,7 @@ def _installed() -> Origin:
         # A branch moves, and pre-commit never looks at it again.
         asked = vcs.get("requested_revision", "")
         revision = asked if _RELEASE_TAG.fullmatch(asked) else vcs["commit_id"]
-        return Origin(shareable(record["url"], Path.cwd()), revision)
+        return Origin(committable_url(record["url"], Path.cwd()), revision)
     if "dir_info" in record:
         clone = Path(url2pathname(urlsplit(record["url"]).path))
         if (clone / ".git").exists():

@@ -17,7 +17,7 @@ from gitops_gen.yamlio.tree import canonical
 
 COMMAND = "gitops-gen render"
 CI_AUTHOR = "gitops-gen@noreply.invalid"
-PRESETS = {"default.json": False, ".renovate/hosted.json": True}  # by path: is it for the hosted app?
+PRESETS = {"default.json": False, ".renovate/hosted.json": True}  # each file, and whether it is for the hosted app
 
 MISSED = Code(
     "renovate-misses-pin",
@@ -27,7 +27,7 @@ MISSED = Code(
 
 _SCHEMA = {"$schema": "https://docs.renovatebot.com/renovate-schema.json"}
 _DEP_TYPE = "gitops-gen"
-# What stands before the numbers must stay the same, as one repository may tag several products.
+# A tag's prefix must stay the same, as one repository may tag several products.
 _VERSIONING = (
     r"regex:^(?<compatibility>.*?)(?<major>\d+)\.(?<minor>\d+)(?:\.(?<patch>\d+))?(?:-(?<prerelease>[^+]+))?(?:\+.+)?$"
 )
@@ -44,15 +44,15 @@ _SKIPPED_FOLDERS = {
 _SOURCE_KEYS = (("chart", "repo"), ("chart", "name"), ("crds", "git"))
 _PIN_KEYS = (("chart", "version"), ("crds", "tag"), ("crds", "url"))
 
-CrdSource = dict[str, Any]  # in the shape that a site gives it
+PinSource = dict[str, Any]  # where a chart and its CRDs come from, in the shape that a site states it
 
 
 class _Dependency(NamedTuple):
     """MetalLB or a component, as one site pins it."""
 
     name: str
-    key: tuple[str, ...]  # where the site has it
-    source: CrdSource  # without its versions
+    key: tuple[str, ...]  # the path of its section in the site
+    source: PinSource  # without its versions
     spans_files: bool  # its version and its source are not all in one file
 
 
@@ -66,7 +66,7 @@ def whole_file(additions: Mapping[str, Any]) -> dict[str, Any]:
     return {**_SCHEMA, "extends": ["config:recommended"], **additions}
 
 
-def settings(hosted: bool, layout: Layout, inherited: Mapping[str, CrdSource]) -> dict[str, list[Any]]:
+def settings(hosted: bool, layout: Layout, inherited: Mapping[str, PinSource]) -> dict[str, list[Any]]:
     manager = {
         "description": "gitops-gen: the versions of MetalLB and of components",
         "customType": "jsonata",
@@ -118,12 +118,12 @@ def _output_rule(layout: Layout) -> dict[str, Any]:
     }
 
 
-def inherited_sources(sites: Sequence[Site]) -> tuple[dict[str, CrdSource], list[Diagnostic]]:
+def inherited_sources(sites: Sequence[Site]) -> tuple[dict[str, PinSource], list[Diagnostic]]:
     """Renovate reads each file alone, so it must be told the source of a version when that is in another file.
 
     Returns those sources by name, and a note for each name that has several.
     """
-    sources: dict[str, dict[str, CrdSource]] = {}
+    sources: dict[str, dict[str, PinSource]] = {}
     first_to_span_files: dict[str, tuple[Site, _Dependency]] = {}
     for site in sites:
         for dependency in _dependencies(site):
@@ -179,8 +179,8 @@ def _metallb_dependency(site: Site) -> Iterator[_Dependency]:
         yield _Dependency("metallb", key, {"install": False}, spans_files=True)
 
 
-def _component_source(site: Site, name: str) -> CrdSource:
-    source: CrdSource = {}
+def _component_source(site: Site, name: str) -> PinSource:
+    source: PinSource = {}
     for section, key in (*_SOURCE_KEYS, *_PIN_KEYS):
         value = site.get("components", name, section, key)
         if value:
@@ -198,7 +198,7 @@ def _spans_files(site: Site, key: tuple[str, ...], fields: Sequence[tuple[str, .
     return len(files) > 1
 
 
-def _query(inherited: Mapping[str, CrdSource]) -> str:
+def _query(inherited: Mapping[str, PinSource]) -> str:
     """pins.jsonata on one line and without its comments, after the constants that it needs."""
     body = re.sub(r"(?ms)^/\*.*?\*/", "", plain_file("init/pins.jsonata").decode())
     constants = f"$upstream := '{DEFAULT_CHART_REPO}'; $inherited := {json.dumps(inherited)};"

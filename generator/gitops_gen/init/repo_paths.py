@@ -29,7 +29,7 @@ class Layout(NamedTuple):
 
 
 def load_sites(paths: Sequence[Path]) -> list[Site]:
-    """Reject a site with errors: a set-up made from it would be incomplete, or would copy a credential."""
+    """Load the sites, and reject any error: a set-up from such a site could be incomplete, or copy a credential."""
     files = SiteFiles()
     sites = []
     errors = []
@@ -43,10 +43,14 @@ def load_sites(paths: Sequence[Path]) -> list[Site]:
 
 
 def find_layout(top: Path, sites: Sequence[Site], starter: Path | None) -> Layout:
-    """`starter` is a site that is about to be written."""
-    settings_files = {path for site in sites for path in site.files.values()}
+    """Find where the sites' settings and output are. `starter` is a site that is about to be written."""
+    settings_files: set[Path] = set()
+    for site in sites:
+        settings_files.update(site.files.values())
     owns_generated = _owns_generated(top, {site.output for site in sites})
-    settings_folders = {folder for path in settings_files for folder in path.parents}
+    settings_folders: set[Path] = set()
+    for path in settings_files:
+        settings_folders.update(path.parents)
     outputs: set[str] = set()
     for pattern, folders in _outputs_by_pattern(top, sites, owns_generated).items():
         outputs.update(_paths_to_ignore(top, pattern, folders, settings_folders))
@@ -65,10 +69,14 @@ def _unusually_named(top: Path, settings_files: Collection[Path]) -> list[str]:
 
 
 def _owns_generated(top: Path, outputs: set[Path]) -> bool:
-    """If another tool's files are in a folder of that name, ignoring it would turn off the user's checks on them."""
+    """Whether every tracked folder named GENERATED holds only our output.
+
+    If one holds another tool's files, ignoring that name would turn off the user's checks on them.
+    """
     if work_tree(top) is None:
         return True
-    return not any(outputs.isdisjoint(path.parents) for path in tracked(top, f":(glob)**/{GENERATED}/**"))
+    in_generated = tracked(top, f":(glob)**/{GENERATED}/**")
+    return all(outputs.intersection(path.parents) for path in in_generated)
 
 
 def _outputs_by_pattern(top: Path, sites: Sequence[Site], owns_generated: bool) -> dict[str, set[Path]]:
@@ -99,7 +107,7 @@ def _paths_to_ignore(top: Path, pattern: str, folders: set[Path], settings_folde
 
 
 def _our_entries(folder: Path) -> Iterator[str]:
-    """In an output folder that also holds the user's files: our files at its top, and the folders of the rest."""
+    """What to ignore in an output folder that also holds the user's files: our top-level files and our subfolders."""
     lock = read_lock(folder)
     if lock is None:
         return

@@ -1,4 +1,4 @@
-"""`init`: work out every file, write those that are missing, and print what the others need."""
+"""`init`: work out every file, write those that are missing, and print what to merge into those that exist."""
 
 import os
 import re
@@ -123,7 +123,7 @@ def _is_set_up(path: Path, file: SetupFile) -> bool:
 
 
 def _words(configuration: str) -> set[str]:
-    """Without comments, quotes and brackets, which change when it is merged by hand into a file of another style."""
+    """The words of a file, without comments, quotes and brackets, which differ once it has been merged by hand."""
     without_comments = re.sub(r"(?m)^\s*#.*", "", configuration)
     return set(re.findall(r"""[^\s"',\[\]{}]+""", without_comments))
 

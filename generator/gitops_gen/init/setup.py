@@ -40,7 +40,10 @@ class SetupFile(NamedTuple):
 
 
 def pre_commit_files(top: Path, origin: Origin, layout: Layout) -> list[SetupFile]:
-    """Other hooks fail on Helm templates, and on upstream's CRDs for their size and style."""
+    """The pre-commit configuration, and an ignore file for each linter in use.
+
+    Other hooks must skip the output: they fail on Helm templates, and on the size and style of upstream's CRDs.
+    """
     ignored = [as_ignore_line(path) for path in layout.outputs]
     excluded = [as_regex(path) for path in layout.outputs]
     if layout.owns_generated:
@@ -73,7 +76,7 @@ def ci_file(host: str, origin: Origin, regenerating: bool) -> SetupFile:
 
 
 def as_json(value: Mapping[str, Any]) -> str:
-    """With short lists of strings on one line, as prettier has them."""
+    """Indented JSON with short lists of strings on one line, as prettier writes it."""
 
     def on_one_line(match: re.Match[str]) -> str:
         items = " ".join(item.strip() for item in match["items"].splitlines())

@@ -59,6 +59,6 @@ def _name_setting(top: Path, path: Path) -> str:
 
 
 def _repository_url(top: Path) -> str:
-    """As YAML, or an empty string."""
+    """The URL of `origin` as YAML, or an empty string."""
     url = reachable_remote_of(top)
-    return url and text(url)
+    return text(url) if url else ""

@@ -30,12 +30,12 @@ class _ServerRejectsBlobRequests(Exception):
 
 
 def fetch_git(pin: Pin) -> tuple[str, dict[str, bytes]]:
-    """The tag's commit, and the YAML files at the pin's path, named from there."""
+    """The tag's commit, and the YAML files at the pin's path, by their names relative to that path."""
     return with_retries(pin, lambda: _attempt(pin))
 
 
 def _attempt(pin: Pin, object_format: str = "sha1", partial: bool = True) -> tuple[str, dict[str, bytes]]:
-    """`partial` fetches the commit without its files, and then only the files that are needed."""
+    """Fetch once. With `partial`, fetch the commit without its files, and then only the files that are needed."""
     try:
         with tempfile.TemporaryDirectory(prefix="gitops-gen-") as folder:
             git = ScratchRepository(folder)

@@ -28,7 +28,7 @@ _REMOTE = re.compile(r"(?!file:)[a-z+]+://|[\w.-]+@[\w.-]+:|[\w.-]{2,}:(?!/)")
 class Pin(NamedTuple):
     """A folder or file at a git tag, or a plain URL."""
 
-    name: str  # in the lock, and of the folder that it is vendored into
+    name: str  # its key in the lock, and the name of the folder that it is vendored into
     url: str
     tag: str = ""  # empty for a plain URL
     path: str = ""
@@ -60,7 +60,7 @@ class Pin(NamedTuple):
 
 
 def git_url(written: str, folder: Path) -> str:
-    """A clone's path starts from the folder of the file that names it."""
+    """A remote URL as it is, or a clone's path made absolute. `folder` is that of the file which names the clone."""
     if _REMOTE.match(written) or written.startswith("file:"):
         return written
     return str((folder / written).resolve())
@@ -71,7 +71,7 @@ class Snapshot(NamedTuple):
 
     commit: str  # empty for a plain URL
     files: Mapping[str, bytes]
-    digests: Mapping[str, Mapping[str, str]]  # of each file as fetched: "sha256" of its bytes, "parsed" of its meaning
+    digests: Mapping[str, Mapping[str, str]]  # by file: "sha256" of its bytes as fetched, "parsed" of its meaning
     crds: tuple[Crd, ...]
 
     @property

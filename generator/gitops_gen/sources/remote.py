@@ -7,8 +7,8 @@ from gitops_gen.sources.pins import Pin, git_url
 from gitops_gen.system.git import run_git
 
 
-def shareable(written: str, folder: Path) -> str:
-    """A git URL that may be committed: with no credentials, but for the name of an ssh account."""
+def committable_url(written: str, folder: Path) -> str:
+    """The git URL without credentials. The name of an SSH account stays, and a path becomes a file: URL."""
     url = git_url(written, folder)
     if Pin("", url).is_local and not url.startswith("file:"):
         return Path(url).as_uri()
@@ -19,7 +19,7 @@ def remote_of(top: Path) -> str:
     """The URL of `origin`, or an empty string."""
     # `git remote get-url` would apply `insteadOf` rules, which hold this machine's mirrors and tokens.
     written = run_git(top, "config", "--get", "remote.origin.url").stdout.decode().strip()
-    return shareable(written, top) if written else ""
+    return committable_url(written, top) if written else ""
 
 
 def reachable_remote_of(top: Path) -> str:

@@ -26,7 +26,7 @@ class Unreachable(Exception):
 
 
 def timeout() -> float:
-    """Seconds for one attempt."""
+    """The time limit for one attempt, in seconds."""
     setting = os.environ.get("GITOPS_GEN_TIMEOUT") or "60"
     if not setting.replace(".", "", 1).isdecimal() or float(setting) == 0:
         raise UsageFailure("GITOPS_GEN_TIMEOUT must be a number of seconds, above 0")

@@ -38,18 +38,20 @@ class Store:
         self._contents: dict[str, bytes] = {}  # by SHA-256
         self._definitions: dict[tuple[str, ...], list[Manifest]] = {}
 
-    def get(self, pin: Pin, locked: Record | None = None, output: Path | None = None, of_crds: bool = True) -> Snapshot:
-        """`locked` is what the lock in `output` says of this source."""
+    def get(
+        self, pin: Pin, locked: Record | None = None, output: Path | None = None, holds_crds: bool = True
+    ) -> Snapshot:
+        """The pin's files, from `output`, the cache or the network. `locked` is the source's entry in the lock."""
         if locked is None:
-            self._refresh(pin, output, of_crds)
+            self._refresh(pin, output, holds_crds)
         elif "files" not in locked:  # the CRDs were referenced, not vendored
             locked = None
-        elif output and _same(pin, locked, "url", "tag", "path"):
+        elif output and _matches_lock(pin, locked, "url", "tag", "path"):
             if vendored := self._vendored(locked, output):
                 return vendored
             if self.checking:
                 raise _stale(pin, "have been edited or removed")
-        return self._cached_or_downloaded(pin, locked, of_crds)
+        return self._cached_or_downloaded(pin, locked, holds_crds)
 
     def definitions(self, snapshot: Snapshot) -> list[Manifest]:
         key = tuple(digests["sha256"] for digests in snapshot.digests.values())
@@ -71,20 +73,20 @@ class Store:
             files[name] = content
         return from_record(locked, files)
 
-    def _refresh(self, pin: Pin, output: Path | None, of_crds: bool) -> None:
+    def _refresh(self, pin: Pin, output: Path | None, holds_crds: bool) -> None:
         """Download a source that the lock of an existing output lacks. If that fails, the cache still serves it.
 
         Users accept a moved tag by deleting its entry from the lock, and the cache may hold the old files.
         """
         if output and output.exists() and not self.checking and not self.planning:
-            self._download_once(pin, None, of_crds)
+            self._download_once(pin, None, holds_crds)
 
-    def _cached_or_downloaded(self, pin: Pin, locked: Record | None, of_crds: bool) -> Snapshot:
+    def _cached_or_downloaded(self, pin: Pin, locked: Record | None, holds_crds: bool) -> Snapshot:
         cached = self._snapshots.get(_cache_name(pin)) or _read_cache(pin)
-        if cached and not _moved(pin, locked, cached):
+        if cached and not _has_moved(pin, locked, cached):
             self._snapshots[_cache_name(pin)] = cached
             return cached
-        result = self._download_once(pin, locked, of_crds)
+        result = self._download_once(pin, locked, holds_crds)
         if isinstance(result, Snapshot):
             _refuse_if_moved(pin, locked, result)
             return result
@@ -92,17 +94,17 @@ class Store:
             raise _stale(pin, f"are not those of the pin ({result.message})")
         raise result
 
-    def _download_once(self, pin: Pin, locked: Record | None, of_crds: bool) -> Snapshot | EnvironmentFailure:
-        """A failure is remembered too, so that a fleet waits for an unreachable host only once."""
+    def _download_once(self, pin: Pin, locked: Record | None, holds_crds: bool) -> Snapshot | EnvironmentFailure:
+        """Download a pin once per run. A failure is remembered too, so a fleet waits for a dead host only once."""
         name = _cache_name(pin)
         if name not in self._downloads:
             try:
-                self._downloads[name] = self._snapshots[name] = self._download(pin, locked, of_crds)
+                self._downloads[name] = self._snapshots[name] = self._download(pin, locked, holds_crds)
             except EnvironmentFailure as failure:
                 self._downloads[name] = failure
         return self._downloads[name]
 
-    def _download(self, pin: Pin, locked: Record | None, of_crds: bool) -> Snapshot:
+    def _download(self, pin: Pin, locked: Record | None, holds_crds: bool) -> Snapshot:
         if self.offline and not pin.is_local:
             hint = "render once with the network, or set `crds: reference`"
             raise EnvironmentFailure(f"{pin} is not in the cache, and this run is offline", hint)
@@ -116,7 +118,7 @@ class Store:
             digests[name] = {"sha256": sha256(files[name]), "parsed": parsed_digest(files[name])}
         snapshot = Snapshot(commit, files, digests, ())
         _refuse_if_moved(pin, locked, snapshot)
-        if of_crds:
+        if holds_crds:
             snapshot = snapshot._replace(crds=self._summaries(pin, snapshot))
         _write_cache(pin, snapshot)
         return snapshot
@@ -157,23 +159,26 @@ def _stale(pin: Pin, cause: str) -> Refused:
     return Refused(STALE.at(pin.span, pin.name, message, "run `gitops-gen render`"))
 
 
-def _same(pin: Pin, locked: Record, *keys: str) -> bool:
+def _matches_lock(pin: Pin, locked: Record, *keys: str) -> bool:
     record = pin.record
     return all(record.get(key) == locked.get(key) for key in keys)
 
 
-def _moved(pin: Pin, locked: Record | None, snapshot: Snapshot) -> bool:
-    """A new mirror may have rebuilt the commit, but must serve the same files."""
-    if not locked or not _same(pin, locked, "tag"):
+def _has_moved(pin: Pin, locked: Record | None, snapshot: Snapshot) -> bool:
+    """Whether the pin now gives another commit or other files than the lock records.
+
+    A new mirror may have rebuilt the commit, but must serve the same files.
+    """
+    if not locked or not _matches_lock(pin, locked, "tag"):
         return False
-    if _same(pin, locked, "url") and snapshot.commit != locked.get("commit", ""):
+    if _matches_lock(pin, locked, "url") and snapshot.commit != locked.get("commit", ""):
         return True
-    names_same_files = _same(pin, locked, "path" if pin.tag else "url")
+    names_same_files = _matches_lock(pin, locked, "path" if pin.tag else "url")
     return names_same_files and snapshot.digests != locked["files"]
 
 
 def _refuse_if_moved(pin: Pin, locked: Record | None, snapshot: Snapshot) -> None:
-    if _moved(pin, locked, snapshot):
+    if _has_moved(pin, locked, snapshot):
         now = f"is now commit {snapshot.commit[:12]}" if snapshot.commit else "now serves other content"
         hint = f"find out why; to accept it, delete `{pin.name}` from `sources` in gitops-gen.lock"
         raise Refused(MOVED.at(pin.span, pin.name, f"{pin} {now}, which is not what the lock records", hint))
@@ -189,7 +194,7 @@ class Sources(NamedTuple):
     writing: bool = True  # false for `check`, which fetches only what a rule must read
 
     def crds(self, pin: Pin, contents_needed: bool = True) -> Snapshot | None:
-        """None with `crds: reference`. A snapshot with no files is a placeholder for one that was not fetched."""
+        """The CRDs to vendor, or None with `crds: reference`. A snapshot with no files stands for unfetched CRDs."""
         if not self.vendoring:
             return None
         try:
@@ -201,11 +206,11 @@ class Sources(NamedTuple):
         return Snapshot("", {}, {}, ())
 
     def plain(self, pin: Pin) -> Snapshot:
-        """Files that are read but not vendored."""
-        return self.store.get(pin, of_crds=False)
+        """Fetch files that are read but not vendored, and need not be CRDs."""
+        return self.store.get(pin, holds_crds=False)
 
     def tag_locked_with(self, name: str, pin: Pin) -> str:
         """The tag that the lock gives the source `name`, if the lock has `pin` as it is now. Otherwise empty."""
-        if not _same(pin, self.locked.get(pin.name, {}), "url", "tag"):
+        if not _matches_lock(pin, self.locked.get(pin.name, {}), "url", "tag"):
             return ""
         return str(self.locked.get(name, {}).get("tag", ""))

@@ -50,7 +50,7 @@ def _proxy_for(url: httpx.URL) -> str | None:
 
 
 def _covers(no_proxy_entry: str, host: str) -> bool:
-    """The entries that urllib does not understand: a network, and `*` among others."""
+    """Whether a NO_PROXY entry covers the host in a way that urllib misses: as a network, or as `*` in a list."""
     with suppress(ValueError):
         return ip_address(host) in ip_network(no_proxy_entry, strict=False)
     return no_proxy_entry == "*"

@@ -10,7 +10,7 @@ from gitops_gen.sources.transport import EnvironmentTransport
 
 
 def fetch_url(pin: Pin) -> tuple[str, dict[str, bytes]]:
-    """The same result as `fetch_git` gives, with an empty commit."""
+    """An empty commit and the one file, in the form that `fetch_git` returns."""
     return "", {"crds.yaml": with_retries(pin, lambda: _download(pin))}
 
 
