@@ -19,7 +19,7 @@ def same_meaning(old: bytes, new: bytes) -> bool:
 
 
 def _changed_blocks_differ(old: bytes, new: bytes) -> bool:
-    """A small edit to a large file shows in the blocks that changed, which spares parsing the rest."""
+    """Whether the blocks whose text changed also differ in meaning. This spares parsing all of a large file."""
     old, new = _without_common_blocks(old, new, 0)
     try:
         return canonical(parse_bytes(old, "")) != canonical(parse_bytes(new, ""))

@@ -12,7 +12,7 @@ from gitops_gen.yamlio.scalars import resolve
 
 
 def parse_keeping_last(source: Source) -> list[Any]:
-    """A file with a duplicate key loses its positions. Any other error raises Refused."""
+    """Parse the documents. A file with a duplicate key loses its positions, and any other error raises Refused."""
     try:
         return parse(source)
     except Refused as refusal:

@@ -53,7 +53,7 @@ def documents_of(source: Source) -> Seq:
 
 
 class _Reader:
-    """Builds trees from libyaml's events. Its composer is slower, and overflows the C stack on deep nesting."""
+    """Builds trees from libyaml's events. PyYAML's composer is slower, and overflows the C stack on deep nesting."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -164,7 +164,7 @@ class _Reader:
             raise Refused(*self.duplicates)
 
     def merged(self, own: Map, merges: list[tuple[Any, Span]]) -> Map:
-        """The map's own keys win, then earlier merged maps over later ones."""
+        """Apply a map's `<<` keys. Its own keys win, then earlier merged maps over later ones."""
         result = Map()
         for value, span in merges:
             others = value if isinstance(value, list) else [value]
@@ -193,7 +193,7 @@ class _Reader:
         return self.anchors[anchor]
 
     def extent(self, value: Any) -> _Extent:
-        """Each container is measured once, so nested aliases cost no more than their text."""
+        """Measure a value. Each container is measured once, so nested aliases cost no more than their text."""
         if not isinstance(value, dict | list):
             return _Extent(BYTES_PER_VALUE + len(str(value)), 0)
         if id(value) not in self.extents:

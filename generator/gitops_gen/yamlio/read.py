@@ -17,7 +17,7 @@ def display_name(path: Path) -> str:
 
 
 def read_bytes(path: Path, named_at: Span | None = None) -> bytes:
-    """At most one byte past the limit, which `decode` then refuses."""
+    """Read a file, up to one byte past the size limit, so that `decode` can reject it."""
     try:
         with path.open("rb") as file:
             # Asking for the limit would allocate it for every file. A pipe reports a size of 0.

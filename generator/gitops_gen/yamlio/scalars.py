@@ -24,7 +24,7 @@ _BASES = {"prefixed": 0, "octal": 8, "decimal": 10}
 
 
 def resolve(text: str) -> Scalar:
-    """Unlike PyYAML, this knows no base 60 (`65000:1`), no dates and no `=`."""
+    """The value of an unquoted scalar. Unlike PyYAML, this knows no base 60 (`65000:1`), no dates and no `=`."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in _NUMBER_STARTS or len(text) > _LONGEST_NUMBER:

@@ -13,8 +13,8 @@ from gitops_gen.secrets.keys import is_secret_key, looks_generated
 from gitops_gen.secrets.text import TextRange, end_of_line, hide, possible_secret_ranges, with_stars
 from gitops_gen.secrets.trees import find_possible_secrets, string_holds_secret
 
-_DEEPEST = 150
-_MOST_VALUES = 1_500_000  # bounds the memory that a message about an oversized file takes
+_MAX_DEPTH = 150
+_MAX_VALUES = 1_500_000  # bounds the memory that a message about an oversized file takes
 
 _PLAIN_WORD = re.compile(r"""["']?[\w./]*+["']?""")  # most scalars, in which there is nothing to search for
 _TOKEN_PREFIX = re.compile(r"_|LS0t|eyJ|hvs\.|/(?:services|webhooks)/")
@@ -84,7 +84,7 @@ class _Outline:
     def _read(self) -> None:
         events: Any = yaml.parse(self.text, yaml.CSafeLoader)
         for number, event in enumerate(events):
-            if number > 2 * _MOST_VALUES or len(self._open) > _DEEPEST:
+            if number > 2 * _MAX_VALUES or len(self._open) > _MAX_DEPTH:
                 self.unread = event.start_mark.index
                 return
             if isinstance(event, yaml.ScalarEvent):
@@ -119,7 +119,7 @@ class _Outline:
         _, start = self._open.pop()
         self._key = None
         if start.anchor:
-            # An alias stands for the collection's text. Following it could take exponential time.
+            # An alias gets the collection's text, not its tree, as following aliases could take exponential time.
             self._anchors[start.anchor] = _scalar("*", start.start_mark.index, event.end_mark.index)
 
     def _add(self, node: Any) -> None:
@@ -134,7 +134,7 @@ class _Outline:
             self.keys.append(node)
 
     def _add_entry(self, mapping: dict[str, Any], key: _Scalar, value: Any) -> None:
-        key_end = key.range[1]
+        _, key_end = key.range
         if value == "" and not self.text.startswith(":", key_end):
             value = key  # in `password: {hunter2}` the secret has become a key
         if key in mapping:  # a key that is set twice keeps both values
@@ -152,12 +152,14 @@ def _secret_ranges(outline: _Outline, nesting: int = 0) -> Iterator[TextRange]:
     for key in outline.keys:
         match = _KEY_WITH_VALUE.match(key)
         if match and is_secret_key(match[1]):
-            yield key.range[0] + match.end(), key.range[1]
+            start, end = key.range
+            yield start + match.end(), end
     position = 0
     for scalar in outline.scalars:
-        yield from _in_comments(text, position, scalar.range[0])
+        start, end = scalar.range
+        yield from _in_comments(text, position, start)
         yield from _inside_scalar(text, scalar, nesting)
-        position = scalar.range[1]
+        position = end
     if outline.is_valid:
         yield from _in_comments(text, position, outline.unread)
     else:
@@ -173,7 +175,7 @@ def _values_in_secret_places(outline: _Outline) -> Iterator[TextRange]:
 
 
 def _in_comments(text: str, start: int, end: int) -> Iterator[TextRange]:
-    """Between two scalars there is only punctuation and comments."""
+    """The possible secrets in the text between two scalars, which holds only punctuation and comments."""
     start = text.find("#", start, end)
     if start >= 0:
         yield from _shifted(possible_secret_ranges(text[start:end]), start)

@@ -47,7 +47,7 @@ def place_of(container: Any, key: PathStep) -> Place | None:
 
 
 def on_key(place: Place | None) -> Place | None:
-    """For a value that is made from an entry's key, such as an object's name."""
+    """A place whose value is its key, for a value that is made from the key, such as an object's name."""
     if place is None:
         return None
     source, key_start, key_end, _, _ = place
@@ -154,10 +154,10 @@ def scalars(tree: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
 
 
 def canonical(tree: Any) -> str:
-    """Equal for two trees exactly when they mean the same. Python's == would take true for 1."""
+    """A string that is equal for two trees exactly when they mean the same. Python's == would take true for 1."""
     return json.dumps(tree, sort_keys=True, separators=(",", ":"))
 
 
 def dotted(path: KeyPath) -> str:
-    """For example `spec.addresses[0]`."""
+    """A path as messages show it, such as `spec.addresses[0]`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

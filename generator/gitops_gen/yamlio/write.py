@@ -66,7 +66,7 @@ def _quoted(value: str) -> str:
 
 
 def _write_map(mapping: dict[str, Any], lead: str, indent: str, lines: list[str]) -> None:
-    """`lead` starts the first line: it is the indentation, or ends in a list's dash."""
+    """Append a map's lines. `lead` starts the first one: it is the indentation, or ends in a list's dash."""
     inner = indent + "  "
     for key, value in mapping.items():
         key = text(key)
