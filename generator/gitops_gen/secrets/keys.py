@@ -138,7 +138,7 @@ def _meaning_of_reference(words: tuple[str, ...]) -> Meaning:
 
 
 def _is_variable_name(key: str) -> bool:
-    """A program reads an environment variable, so that holds the secret itself rather than a Secret's name."""
+    """Whether the key looks like an environment variable, which holds a secret itself and not a Secret's name."""
     return key.isupper()
 
 
@@ -147,7 +147,7 @@ def _is_name(text: str) -> bool:
 
 
 def _is_name_of_key(text: str) -> bool:
-    """As in `secretKey: password` or `accessKey: access-key-id`, which say where in a Secret to look."""
+    """Whether the text names a key of a Secret, as in `secretKey: password` or `accessKey: access-key-id`."""
     if re.fullmatch(r"[A-Z0-9_]+_KEY", text):
         return True
     if not _is_name(text) or re.search("[0-9]", text):
@@ -156,5 +156,5 @@ def _is_name_of_key(text: str) -> bool:
 
 
 def _is_location(text: str) -> bool:
-    """A file's path or a URL. Credentials inside a URL are found by their form."""
+    """Whether the text is a file's path or a URL. Credentials inside a URL are found by urls.py."""
     return (text.startswith(("/", "./")) and _is_name(text)) or _URL.fullmatch(text) is not None

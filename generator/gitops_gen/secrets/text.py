@@ -11,7 +11,7 @@ TextRange = tuple[int, int]
 HIDDEN = "\0"
 
 # Values that are secret under any key. The last group that matched is the secret.
-_FORMS = re.compile(
+_KNOWN_FORMATS = re.compile(
     r"""
       -----BEGIN[ A-Z0-9]{0,20}PRIVATE[ ]KEY[ A-Z]{0,6}-----(?:\s|\\n)*+ ((?:(?!-----END)[\s\S]){8,}+)
     # The same header in Base64, for PKCS #8, RSA, EC and OpenSSH.
@@ -23,7 +23,7 @@ _FORMS = re.compile(
     re.VERBOSE,
 )
 # Here the syntax says that a secret follows, unless it is a placeholder.
-_SYNTAXES = re.compile(
+_PASSWORD_SYNTAXES = re.compile(
     r"""
       \bneighbor[ \t]+\S+[ \t]+password[ \t]+(\S+)                       # FRR
     | ^[ \t]*(?:(?:enable[ ])?password|requirepass|masterauth|auth_pass)[ \t]+([^\s:=]\S*)[ \t]*$
@@ -62,14 +62,14 @@ def holds_secret(text: str) -> bool:
 
 def secret_ranges(text: str) -> Iterator[TextRange]:
     """Where the text plainly holds a secret."""
-    yield from _ranges_by_form(text)
+    yield from _ranges_by_format(text)
     for pattern in (_ASSIGNMENT, _FLAG, _NAME_AND_VALUE):
         yield from _secret_values(pattern.finditer(text), text)
 
 
 def possible_secret_ranges(text: str) -> Iterator[TextRange]:
     """Where the text may hold a secret. Nothing tells where such a value ends, so it runs to the end of its line."""
-    yield from _ranges_by_form(text)
+    yield from _ranges_by_format(text)
     yield from possible_credential_spans(text)
     starts = [match.end() for match in _WORD_PASSWORD.finditer(text)]
     for pattern in (_ASSIGNMENT, _FLAG, _NAME_AND_VALUE):
@@ -85,7 +85,7 @@ def possible_secret_ranges(text: str) -> Iterator[TextRange]:
 
 def without_credentials(message: str) -> str:
     """A message with its secrets hidden. `KEY: VALUE` stays, as that is how a hint shows what to write."""
-    ranges = [*_ranges_by_form(message), *possible_credential_spans(message)]
+    ranges = [*_ranges_by_format(message), *possible_credential_spans(message)]
     assignments = (match for match in _ASSIGNMENT.finditer(message) if match["sign"] == "=")
     ranges += _secret_values(assignments, message)
     ranges += _secret_values(_FLAG.finditer(message), message)
@@ -116,13 +116,13 @@ def end_of_line(text: str, start: int) -> int:
     return rest.end() if rest else start
 
 
-def _ranges_by_form(text: str) -> Iterator[TextRange]:
+def _ranges_by_format(text: str) -> Iterator[TextRange]:
     yield from credential_spans(text)
-    for match in _FORMS.finditer(text):
+    for match in _KNOWN_FORMATS.finditer(text):
         start, end = _last_group(match)
         if text[start] not in ".<{$":  # these start the body of a key that is still to be filled in
             yield start, end
-    for match in _SYNTAXES.finditer(text):
+    for match in _PASSWORD_SYNTAXES.finditer(text):
         start, end = _last_group(match)
         if not is_placeholder(text[start:end].strip("\"'")) and "{{" not in match[0]:
             yield start, end
@@ -160,5 +160,5 @@ def _is_prose(key: re.Match[str]) -> bool:
 
 
 def _opens_map(text: str, start: int) -> bool:
-    """The keys inside are examined on their own, and `passwordSecret: {name: a}` stays readable."""
+    """Whether a flow map starts here. Its keys are examined one by one, so `passwordSecret: {name: a}` stays shown."""
     return re.match(r"""\{\s*\\*["']?\w+\\*["']?:""", text[start : start + 80]) is not None

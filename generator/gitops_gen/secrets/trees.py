@@ -20,11 +20,11 @@ KeyPath = tuple[str | int, ...]
 
 # The keys in these are the user's own words, and the values are public.
 _PUBLIC = re.compile(r"(?:[Ll]abels|[Ss]elector|^tolerations|^matchExpressions|^communities|^nodes)$")
-# What SOPS and Sealed Secrets write, and the site's reasons for its hazards.
+# Maps that are not searched: what SOPS and Sealed Secrets write, and the reasons in a site's `allow`.
 _NEVER_SECRET = ("sops", "encryptedData", "allow")
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
 _PAIR_NAMES = ("name", "key", "path")
-_DEEPEST = 200
+_MAX_DEPTH = 200
 
 
 class FoundSecret(NamedTuple):
@@ -45,7 +45,7 @@ class _Context(NamedTuple):
 
 def find_secrets(tree: Any, path: KeyPath = ()) -> Iterator[FoundSecret]:
     """The values that plainly are a secret, or hold one. `path` is put before each one's own path."""
-    for found, context in _scalars(tree, path, _Context(), unsure=False):
+    for found, context in _scalars(tree, path, _Context(), include_possible=False):
         if _is_plainly_secret(found.value, context):
             yield found
         elif isinstance(found.value, str) and string_holds_secret(found.value):
@@ -54,7 +54,7 @@ def find_secrets(tree: Any, path: KeyPath = ()) -> Iterator[FoundSecret]:
 
 def find_possible_secrets(tree: Any) -> Iterator[FoundSecret]:
     """The values whose place says that they may be secret. This does not look inside strings."""
-    for found, context in _scalars(tree, (), _Context(), unsure=True):
+    for found, context in _scalars(tree, (), _Context(), include_possible=True):
         if found.path[-2:] == ("data", "config") and "\n" in str(found.value):
             continue  # MetalLB's configuration from before 0.13, which is searched as YAML of its own
         if context.all_secret or (is_secret_key(context.name) and not context.public):
@@ -62,7 +62,7 @@ def find_possible_secrets(tree: Any) -> Iterator[FoundSecret]:
 
 
 def string_holds_secret(text: str) -> bool:
-    """The string may be JSON, as kubectl's last-applied-configuration annotation is."""
+    """Whether the string holds a secret. JSON, such as kubectl's last-applied annotation, is searched as a tree."""
     if text.lstrip().startswith(("{", "[")):
         try:
             parsed = json.loads(text)
@@ -80,26 +80,30 @@ def _is_plainly_secret(value: Any, context: _Context) -> bool:
     return not context.holds_names or looks_generated(str(value))
 
 
-def _scalars(tree: Any, path: KeyPath, context: _Context, unsure: bool) -> Iterator[tuple[FoundSecret, _Context]]:
-    if len(path) > _DEEPEST:
+def _scalars(
+    tree: Any, path: KeyPath, context: _Context, include_possible: bool
+) -> Iterator[tuple[FoundSecret, _Context]]:
+    """Each scalar with its context. With `include_possible`, the context also marks what only may be secret."""
+    if len(path) > _MAX_DEPTH:
         return
     if isinstance(tree, dict):
         for key, value in tree.items():
             if key not in _NEVER_SECRET or not isinstance(value, dict):
-                yield from _scalars(value, (*path, key), _entry_context(tree, key, context, unsure), unsure)
+                inner = _entry_context(tree, key, context, include_possible)
+                yield from _scalars(value, (*path, key), inner, include_possible)
     elif isinstance(tree, list):
         for index, item in enumerate(tree):
-            yield from _scalars(item, (*path, index), _item_context(tree, index, context), unsure)
+            yield from _scalars(item, (*path, index), _item_context(tree, index, context), include_possible)
     else:
         yield FoundSecret(path, tree, context.name), context
 
 
-def _entry_context(mapping: dict[str, Any], key: str, outer: _Context, unsure: bool) -> _Context:
+def _entry_context(mapping: dict[str, Any], key: str, outer: _Context, include_possible: bool) -> _Context:
     value = mapping[key]
     if isinstance(value, dict):
-        all_secret = outer.all_secret or _is_secret_data(mapping, key, outer.name, unsure)
+        all_secret = outer.all_secret or _is_secret_data(mapping, key, outer.name, include_possible)
     else:
-        all_secret = outer.all_secret or (unsure and key == "stringData")
+        all_secret = outer.all_secret or (include_possible and key == "stringData")
     return _Context(
         name=_name_of_entry(mapping, key, outer.name),
         all_secret=all_secret,
@@ -130,12 +134,12 @@ def _name_of_entry(mapping: dict[str, Any], key: str, outer_name: str) -> str:
     return key
 
 
-def _is_secret_data(mapping: dict[str, Any], key: str, outer_name: str, unsure: bool) -> bool:
+def _is_secret_data(mapping: dict[str, Any], key: str, outer_name: str, include_possible: bool) -> bool:
     if key == "stringData":
         return True
     if key == "data":
-        return unsure or mapping.get("kind") == "Secret" or outer_name == "secret"
-    return unsure and key == "password"
+        return include_possible or mapping.get("kind") == "Secret" or outer_name == "secret"
+    return include_possible and key == "password"
 
 
 def _is_reference(name: str) -> bool:

@@ -23,7 +23,7 @@ _ANY_QUERY_VALUE = re.compile(r"(?<=[?&])(?!ref=)[\w.-]{1,64}=([^&\s\"'`]+)")
 
 
 def has_credentials(url: str) -> bool:
-    """For the URL of a repository, where a user name alone is usually a token. An SSH account's name is none."""
+    """Whether a repository's URL has credentials. A user name alone counts, as it is usually a token, except in SSH."""
     return any(pattern.search(url) for pattern in (_WITH_PASSWORD, _WITH_USER, _SECRET_QUERY))
 
 
