@@ -161,6 +161,13 @@ def test_rancher_fleet_goes_on_installing_metallb(run_import):
     assert site == {"target": "kustomize", "metallb": metallb, "pools": LAN}
 
 
+@pytest.mark.usefixtures("bundles")
+@pytest.mark.parametrize("content", ["[truck, van]", "trucks", "3"])
+def test_a_fleet_yaml_elsewhere_that_is_not_a_map_is_ignored(run_import, write, content):
+    write("inventory/fleet.yaml", content)
+    assert run_import("fleet/pools/overlays/edge", status=0).site["metallb"]["version"] == "0.15.3"
+
+
 def test_a_manifest_named_fleet_yaml_is_not_a_bundle(run_import, write):
     write("lb/pools.yaml", BARE_POOL)
     write("lb/fleet.yaml", BARE_POOL.replace("lan", "fleet").replace("0/28", "64/28"))

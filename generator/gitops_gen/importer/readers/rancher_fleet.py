@@ -13,6 +13,7 @@ from gitops_gen.kube.resource import Resource
 from gitops_gen.metallb.admission import is_metallb
 from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.repository.files import on_disk
+from gitops_gen.repository.model import map_at
 from gitops_gen.repository.rancher_fleet import BUNDLE_FILES, OVERLAYS, bundle_file_in, manifests_in, patched_by
 from gitops_gen.repository.search import documents_in
 from gitops_gen.yamlio.tree import dig
@@ -94,7 +95,7 @@ def _open_release_bundle(bundle: Path, inputs: ImportInputs) -> None:
     top = top_of(bundle.parent)
     files = on_disk(top)
     bundles = [path for path in files.paths if posixpath.basename(path) in BUNDLE_FILES]
-    found = [path for path in bundles if _installs_metallb(Resource(dig(documents_in(files, path), 0) or {}))]
+    found = [path for path in bundles if _installs_metallb(Resource(map_at(documents_in(files, path), 0)))]
     if len(found) == 1:
         inputs.open(top / found[0])
 
