@@ -15,7 +15,7 @@ NOT_OURS = Code(
 
 
 def read_if_present(path: str) -> bytes | None:
-    """None unless `path` leads to a regular file: reading a device or a named pipe might never end.
+    """The file's content, or None unless it is a regular file: reading a device or a named pipe might never end.
 
     The path is a string, as building a Path costs more than reading a small file.
     """
@@ -31,7 +31,7 @@ def read_if_present(path: str) -> bytes | None:
 
 
 def first_link(path: Path, below: Path) -> Path | None:
-    """The first symbolic link on the way to an absolute `path` that lies below `below`, or is `path` itself."""
+    """The first symbolic link among an absolute `path` and its parents. Parents outside `below` are ignored."""
     for step in (*reversed(path.parents), path):
         if os.path.islink(step):
             link = Path(os.path.realpath(step.parent), step.name)

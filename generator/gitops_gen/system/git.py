@@ -1,4 +1,4 @@
-"""Questions to the git repository that the user works in. Nothing here changes it."""
+"""Read-only git commands on the repository that the user works in."""
 
 import os
 import subprocess
@@ -49,7 +49,7 @@ def split_entries(output: bytes) -> list[str]:
 
 
 def commit_id(top: Path, revision: str) -> str | None:
-    """None if this clone has no such commit."""
+    """The id of the commit that `revision` names, or None if this clone has no such commit."""
     result = run_git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return result.stdout.decode().strip() or None
 

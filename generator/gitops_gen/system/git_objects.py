@@ -14,14 +14,14 @@ class Git(Protocol):
 
 def read_objects(git: Git, object_ids: Iterable[str]) -> dict[str, bytes]:
     """The content of each object, by its id. An object that the repository lacks is left out."""
-    wanted = list(dict.fromkeys(object_ids))
-    request = "".join(f"{object_id}\n" for object_id in wanted)
-    answer = io.BytesIO(git("cat-file", "--batch", stdin=os.fsencode(request)))
+    unique_ids = list(dict.fromkeys(object_ids))
+    request = "".join(f"{object_id}\n" for object_id in unique_ids)
+    output = io.BytesIO(git("cat-file", "--batch", stdin=os.fsencode(request)))
     contents = {}
-    for object_id in wanted:
-        # The header is "ID TYPE SIZE", or "ID missing". The content and a newline follow the first kind.
-        size = answer.readline().split()[-1]
+    for object_id in unique_ids:
+        # The header is "ID TYPE SIZE", followed by the content and a newline; or it is "ID missing".
+        size = output.readline().split()[-1]
         if size.isdigit():
-            contents[object_id] = answer.read(int(size))
-            answer.readline()
+            contents[object_id] = output.read(int(size))
+            output.readline()
     return contents
