@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitops_gen.audit.engines import ARGOCD
 from gitops_gen.repository.files import Files
 from gitops_gen.repository.model import AppliedObject, Cluster
-from gitops_gen.repository.search import is_set_aside, yaml_files_with
+from gitops_gen.repository.search import in_inactive_folder, yaml_files_with
 
 _PROJECT_REPOSITORY = re.compile(rb"^ +project: ", re.MULTILINE)
 
@@ -44,11 +44,11 @@ def _tracking_label(files: Files) -> str:
 def _value_of(files: Files, key: str) -> str:
     pattern = re.compile(rb"^ *%s: *[\"']?([\w./+-]+)" % re.escape(key.encode()), re.MULTILINE)
     for path in yaml_files_with(files, key.encode(), pattern):
-        if not is_set_aside(path):
+        if not in_inactive_folder(path):
             return str(pattern.findall(files.read(path))[0].decode())
     return ""
 
 
 def _has_key(files: Files, key: str) -> bool:
     pattern = re.compile(rb"^ *" + re.escape(key.encode()), re.MULTILINE)
-    return any(not is_set_aside(path) for path in yaml_files_with(files, key.encode(), pattern))
+    return any(not in_inactive_folder(path) for path in yaml_files_with(files, key.encode(), pattern))

@@ -27,7 +27,7 @@ from gitops_gen.repository.model import (
     text_at,
 )
 from gitops_gen.repository.scopes import is_namespaced_builtin
-from gitops_gen.repository.search import is_set_aside, yaml_files_with
+from gitops_gen.repository.search import in_inactive_folder, yaml_files_with
 from gitops_gen.yamlio.tree import dig
 
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io"  # of kustomization.yaml, which no API server knows
@@ -158,7 +158,7 @@ class Inventory:
     @cached_property
     def _files_with_crds(self) -> list[str]:
         paths = yaml_files_with(self.files, CRD_KIND.encode(), _CRD_DOCUMENT)
-        return [path for path in paths if not is_set_aside(path.replace("/templates/", "/"))]
+        return [path for path in paths if not in_inactive_folder(path.replace("/templates/", "/"))]
 
     def namespace(self, name: str, destination: str) -> Prerequisite | None:
         is_builtin = name in KUBERNETES_NAMESPACES or name.startswith(OPENSHIFT_NAMESPACE_PREFIX)

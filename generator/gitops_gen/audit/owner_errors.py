@@ -7,7 +7,7 @@ from gitops_gen.diagnostics.model import Diagnostic, Label, Span
 from gitops_gen.diagnostics.wording import closest, listing
 from gitops_gen.repository.files import Files, join, parent_of
 from gitops_gen.repository.model import APPLICATION, KUSTOMIZATION, AppliedObject, BuildFailure, Owner, Repository
-from gitops_gen.repository.search import is_set_aside
+from gitops_gen.repository.search import in_inactive_folder
 from gitops_gen.yamlio.lenient import parse_keeping_last
 
 
@@ -59,7 +59,7 @@ def refuse_unreadable_roots(repository: Repository, scope: str) -> None:
     for path in repository.unapplied:
         may_be_a_root = not repository.clusters or posixpath.basename(path) == "gotk-sync.yaml"
         is_template = b"{{" in repository.files.read(path)
-        if may_be_a_root and not is_template and not is_set_aside(path, scope):
+        if may_be_a_root and not is_template and not in_inactive_folder(path, scope):
             parse_keeping_last(repository.files.source(path))
 
 

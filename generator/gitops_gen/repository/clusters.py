@@ -23,17 +23,17 @@ class ClusterReader:
 
     def from_flux_root(self, root: roots.FluxRoot) -> Cluster:
         others = [_with_namespace(applied) for applied in root.others]
-        kustomization = self._as_it_applies_itself(_with_namespace(root.kustomization), others, root.source_folder)
+        kustomization = self._after_own_patches(_with_namespace(root.kustomization), others, root.source_folder)
         bootstrap = _bootstrap(root.folder)
         bootstrap.objects = [*others, kustomization]
         bootstrap.inputs.add(root.kustomization.file)
         context = self._context(bootstrap.objects, [kustomization], root.source_folder)
         return Cluster(root.folder, follow(bootstrap, context), True, context.own_sources, context.own_urls)
 
-    def _as_it_applies_itself(
+    def _after_own_patches(
         self, kustomization: AppliedObject, others: list[AppliedObject], source_folder: str | None
     ) -> AppliedObject:
-        """The root's own folder often patches it, to add variables or patches for everything below."""
+        """The root Kustomization as its own folder applies it. That folder often patches in variables or patches."""
         owner = Owner(kustomization.ref, kustomization, None)
         read_owners([owner], self._context(others, [kustomization], source_folder))
         for applied in owner.objects:
@@ -41,10 +41,10 @@ class ClusterReader:
                 return applied
         return kustomization
 
-    def from_entries(self, chosen: list[EntryPoint], has_owners: set[str]) -> Cluster:
-        root = posixpath.commonpath([entry.folder for entry in chosen]) or "."
+    def from_entries(self, entry_points: list[EntryPoint], owner_files: set[str]) -> Cluster:
+        root = posixpath.commonpath([entry.folder for entry in entry_points]) or "."
         bootstrap = _bootstrap(root)
-        builds = [entries.entry_build(self.files, entry, has_owners) for entry in chosen]
+        builds = [entries.entry_build(self.files, entry, owner_files) for entry in entry_points]
         self.runner.run(builds)
         for build in builds:
             take_result(bootstrap, build, self.files)
@@ -57,6 +57,7 @@ class ClusterReader:
         return Cluster(root, follow(bootstrap, context), False, context.own_sources, context.own_urls)
 
     def _is_on_own_source(self, applied: AppliedObject) -> bool:
+        """Whether `applied` is a Flux Kustomization whose path is a subfolder of this repository."""
         if not (applied.is_owner and applied.kind == KUSTOMIZATION):
             return False
         spec = map_at(applied.data, "spec")
@@ -82,7 +83,9 @@ def _bootstrap(root: str) -> Owner:
 
 
 def _with_namespace(applied: AppliedObject) -> AppliedObject:
-    """Whoever applies the engine's own objects by hand names its namespace on the command line."""
+    """Default a Flux or Argo CD object's namespace: whoever applies it by hand gives one on the command line."""
     if applied.group.endswith("fluxcd.io"):
         return in_namespace(applied, roots.NAMESPACE)
-    return in_namespace(applied, entries.ARGOCD_NAMESPACE) if applied.group == "argoproj.io" else applied
+    if applied.group == "argoproj.io":
+        return in_namespace(applied, entries.ARGOCD_NAMESPACE)
+    return applied

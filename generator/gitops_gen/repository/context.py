@@ -10,8 +10,8 @@ class Context:
         self.files = files
         self.runner = runner
         self.own_urls = set(own_urls)  # the addresses of this repository, as `repository_id` gives them
-        self.own_sources: set[Ref] = set()  # the Flux sources that stand for it
-        self.source_folder: str | None = "."  # the folder that those hold; None if it is not in this repository
+        self.own_sources: set[Ref] = set()  # the Flux sources that point at this repository
+        self.source_folder: str | None = "."  # the folder that `own_sources` hold; None if it is not in this repository
         self.trees: dict[Ref, Files | None] = {}  # what each Flux source holds
         self.objects: dict[Ref, AppliedObject] = {}
         self.artifact_generators: dict[Ref, AppliedObject] = {}  # by the ExternalArtifact that each makes

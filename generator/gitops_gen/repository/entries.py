@@ -1,4 +1,4 @@
-"""Where nothing declares a root: the folders that someone must apply by hand, as nothing else applies them."""
+"""Where a repository with no declared root starts: folders that nothing includes, and so are applied by hand."""
 
 import posixpath
 import re
@@ -37,14 +37,14 @@ class EntryPoint(NamedTuple):
 
 
 def files_with_applications(files: Files) -> list[str]:
-    """Manifests, templates of a chart, and the Chart.yaml of each chart that wraps argocd-apps."""
+    """The files that declare Applications: manifests, chart templates, and a Chart.yaml that wraps argocd-apps."""
     wrappers = yaml_files_with(files, apps_chart.CHART.encode(), _APPS_CHART)
     manifests = yaml_files_with(files, b"argoproj.io/", _APPLICATION)
     return [*manifests, *(path for path in wrappers if posixpath.basename(path) == helm_inputs.CHART_FILE)]
 
 
 def entries_for(files: Files, paths: list[str]) -> dict[EntryPoint, list[str]]:
-    """The outermost folders that lead to these files, nearest to the top first, each with its share of them."""
+    """Map each outermost kustomization, chart or folder to those of `paths` that it includes. Shallowest first."""
     includers = _includers(files)
     entries: dict[EntryPoint, list[str]] = {}
     loose: dict[str, list[str]] = {}
@@ -56,8 +56,10 @@ def entries_for(files: Files, paths: list[str]) -> dict[EntryPoint, list[str]]:
         else:
             for top in tops:
                 entries.setdefault(EntryPoint(top), []).append(path)
-    entries |= {EntryPoint(folder, tuple(found)): found for folder, found in loose.items()}
-    return dict(sorted(entries.items(), key=lambda item: (item[0].folder.count("/"), item[0].folder)))
+    for folder, found in loose.items():
+        entries[EntryPoint(folder, tuple(found))] = found
+    ordered = sorted(entries, key=lambda entry: (entry.folder.count("/"), entry.folder))
+    return {entry: entries[entry] for entry in ordered}
 
 
 def _chart_around(files: Files, path: str) -> str | None:
@@ -72,12 +74,14 @@ def _includers(files: Files) -> dict[str, list[str]]:
     includers: dict[str, list[str]] = {}
     for path in files.paths:
         if posixpath.basename(path) in KUSTOMIZATION_FILES:
-            for entry in _listed(files, path):
-                includers.setdefault(files.resolve(join(parent_of(path), entry)), []).append(parent_of(path))
+            folder = parent_of(path)
+            for entry in _included_paths(files, path):
+                included = files.resolve(join(folder, entry))
+                includers.setdefault(included, []).append(folder)
     return includers
 
 
-def _listed(files: Files, path: str) -> Iterator[str]:
+def _included_paths(files: Files, path: str) -> Iterator[str]:
     kustomization = map_at(documents_in(files, path), 0)
     for field in ("resources", "bases", "components"):
         yield from map(str, list_at(kustomization, field))
@@ -98,11 +102,11 @@ def _outermost(start: str, includers: dict[str, list[str]]) -> list[str]:
     return tops
 
 
-def entry_build(files: Files, entry: EntryPoint, has_owners: set[str]) -> BuildJob:
-    """`has_owners` are the files that make an entry. The other files beside a loose one are applied with it."""
+def entry_build(files: Files, entry: EntryPoint, owner_files: set[str]) -> BuildJob:
+    """The build of an entry point. Loose files are applied with the YAML beside them, except other `owner_files`."""
     if entry.loose_files:
         beside = [path for path in files.children(entry.folder) if path.endswith(YAML_SUFFIXES)]
-        others = [path for path in beside if path not in has_owners and files.is_file(path)]
+        others = [path for path in beside if path not in owner_files and files.is_file(path)]
         build = applications.directory_source(files, entry.folder, [*entry.loose_files, *others])
         build.failure = None  # an unreadable neighbour may be no manifest at all
         return build
@@ -114,17 +118,18 @@ def entry_build(files: Files, entry: EntryPoint, has_owners: set[str]) -> BuildJ
 
 
 def likely_own_urls(objects: list[AppliedObject], files: Files) -> set[str]:
-    """The address under which Applications name this repository: the one whose paths are most often here."""
+    """Guess this repository's URL: the `repoURL` whose paths most often exist here. Empty if none does."""
     votes: Counter[str] = Counter()
     for applied in objects:
-        for url, path in _places_named(applied):
+        for url, path in _source_urls_and_paths(applied):
             folder = join(".", re.split(r"[*{]", path)[0])
             if url and path and files.is_folder(folder):
+                # Every repository has a top folder, so that path proves little.
                 votes[repository_id(url)] += 1 if folder == "." else 10
     return {url for url, _ in votes.most_common(1)}
 
 
-def _places_named(applied: AppliedObject) -> Iterator[tuple[str, str]]:
+def _source_urls_and_paths(applied: AppliedObject) -> Iterator[tuple[str, str]]:
     spec = map_at(applied.data, "spec")
     if applied.kind == APPLICATION_SET:
         for generator in list_at(spec, "generators"):
@@ -134,4 +139,5 @@ def _places_named(applied: AppliedObject) -> Iterator[tuple[str, str]]:
         spec = map_at(spec, "template", "spec")
     if applied.kind in (APPLICATION, APPLICATION_SET):
         for source in applications.sources_of(spec).values():
-            yield text_at(source, "repoURL"), text_at(source, "path") or ("." if source.get("ref") else "")
+            default_path = "." if source.get("ref") else ""
+            yield text_at(source, "repoURL"), text_at(source, "path") or default_path

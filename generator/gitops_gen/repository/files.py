@@ -12,7 +12,7 @@ from pathlib import Path
 from gitops_gen.diagnostics.errors import EnvironmentFailure, Refused, UsageFailure
 from gitops_gen.diagnostics.model import Source
 from gitops_gen.system.files import read_if_present
-from gitops_gen.system.git import git_output, run_git, work_tree
+from gitops_gen.system.git import commit_id, git_output, split_entries, work_tree
 from gitops_gen.system.git_objects import read_objects
 from gitops_gen.yamlio.read import decode, display_name
 
@@ -97,7 +97,7 @@ class Files:
         return sorted(self._children)
 
     def resolve(self, path: str) -> str:
-        """Follow symbolic links. One that leaves the repository leads to a path that does not exist."""
+        """Follow symbolic links. A link that leaves the repository resolves to a path that does not exist."""
         for _ in range(_MOST_LINKS_IN_A_PATH):
             link = next((link for link in self.links if is_within(path, link)), None)
             if link is None:
@@ -117,7 +117,7 @@ class Files:
         return Files(self.top, kept, self.read, self.links, self.submodules)
 
     def copied(self, origins: Mapping[str, str]) -> "Files":
-        """A tree of copies. `origins` has the path that each one is copied from."""
+        """A new tree of copied files. `origins` maps each new path to the path that it is copied from."""
         tree = Files(self.top, origins, lambda path: self.read(origins[path]))
         tree.copied_from = origins
         return tree
@@ -134,7 +134,7 @@ class Files:
 
 
 def on_disk(top: Path, only_tracked: bool = False) -> Files:
-    """In git, the files that are committed or could be. The engine never sees one that git ignores."""
+    """The files of the work tree. Those that git ignores are left out, as the engine never sees them."""
     paths, submodules = _listed_by_git(top, only_tracked) or _listed_on_disk(top)
     regular, links = [], {}
     for path in paths:
@@ -150,9 +150,8 @@ def _listed_by_git(top: Path, only_tracked: bool) -> tuple[list[str], list[str]]
     if work_tree(top) is None:
         return None
     untracked = [] if only_tracked else ["--others", "--exclude-standard"]
-    listing = os.fsdecode(git_output(top, "ls-files", "-z", "--stage", "--cached", *untracked))
     paths, submodules = [], []
-    for entry in filter(None, listing.split("\0")):
+    for entry in split_entries(git_output(top, "ls-files", "-z", "--stage", "--cached", *untracked)):
         path = entry.rpartition("\t")[2]
         if entry.startswith(f"{_SUBMODULE_MODE} "):
             submodules.append(path)
@@ -175,14 +174,13 @@ def at_revision(top: Path, revision: str) -> Files:
     """The files of a commit, read from git with no checkout."""
     if work_tree(top) is None:
         raise UsageFailure(f"--base needs a git repository, and {display_name(top)} is not in one")
-    commit = run_git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    if commit.returncode and revision == "HEAD":
+    commit = commit_id(top, revision)
+    if commit is None and revision == "HEAD":
         return Files(top, [], lambda path: None)  # before the first commit
-    if commit.returncode:
+    if commit is None:
         raise UsageFailure(f"git has no commit `{revision}`", "check the name; in a shallow clone, fetch it first")
-    listing = os.fsdecode(git_output(top, "ls-tree", "-r", "-z", commit.stdout.decode().strip()))
     blobs, link_blobs, submodules = {}, {}, []
-    for entry in filter(None, listing.split("\0")):
+    for entry in split_entries(git_output(top, "ls-tree", "-r", "-z", commit)):
         details, _, path = entry.partition("\t")
         mode, _, blob = details.split()
         if mode == _SUBMODULE_MODE:
@@ -198,7 +196,7 @@ def at_revision(top: Path, revision: str) -> Files:
 
 
 class _Blobs:
-    """Reads all YAML in one process, as most of it will be needed, and any other file with the rest of its folder."""
+    """Reads a commit's files in few processes: all YAML at once, and any other file with the rest of its folder."""
 
     def __init__(self, top: Path, blobs: Mapping[str, str]) -> None:
         self.top = top

@@ -1,5 +1,6 @@
 """Follow owners from a cluster's bootstrap down through the repository, one level of builds at a time."""
 
+from itertools import chain
 from typing import Protocol
 
 from gitops_gen.kube.resource import is_encrypted
@@ -27,13 +28,14 @@ from gitops_gen.repository.scopes import is_namespaced_builtin
 class Reader(Protocol):
     """The module that reads one kind of owner."""
 
-    def can_be_read(self, owner: Owner, context: Context) -> bool: ...
+    def can_be_read(self, owner: Owner, context: Context) -> bool:
+        """Whether the source and the ConfigMaps that the owner needs have been read."""
 
     def plan(self, owner: Owner, context: Context) -> list[BuildJob]:
-        """The builds that give its objects."""
+        """The builds that produce the owner's objects."""
 
     def finish(self, owner: Owner, context: Context) -> None:
-        """Whatever the engine does after them."""
+        """Do what the engine does after the builds, such as substituting variables."""
 
 
 _READERS: dict[str, Reader] = {
@@ -45,12 +47,12 @@ _READERS: dict[str, Reader] = {
 
 
 def follow(bootstrap: Owner, context: Context) -> list[Owner]:
-    """Every owner, with its objects. Of two declarations with one name, the one nearer to the root counts."""
+    """Read every owner below the bootstrap. If two have the same name, the one nearer to the root wins."""
     owners = {("", bootstrap.ref): bootstrap}
     waiting = _register(bootstrap, owners, context)
     while waiting:
         readable = [owner for owner in waiting if _READERS[owner.kind].can_be_read(owner, context)]
-        level = readable or _first_to_read_regardless(waiting)
+        level = readable or _kustomizations_first(waiting)
         chosen = set(level)
         waiting = [owner for owner in waiting if owner not in chosen]
         read_owners(level, context)
@@ -59,15 +61,15 @@ def follow(bootstrap: Owner, context: Context) -> list[Owner]:
     return list(owners.values())
 
 
-def _first_to_read_regardless(waiting: list[Owner]) -> list[Owner]:
-    """Each lacks a source or a ConfigMap. The Kustomizations go first, as they may hold what the releases lack."""
+def _kustomizations_first(waiting: list[Owner]) -> list[Owner]:
+    """Choose what to read when every owner lacks an input. Kustomizations may hold what the releases lack."""
     return [owner for owner in waiting if owner.kind == KUSTOMIZATION] or waiting
 
 
 def read_owners(level: list[Owner], context: Context) -> None:
-    plans = {owner: _READERS[owner.kind].plan(owner, context) for owner in level}
-    context.runner.run([build for builds in plans.values() for build in builds])
-    for owner, builds in plans.items():
+    builds_by_owner = {owner: _READERS[owner.kind].plan(owner, context) for owner in level}
+    context.runner.run(list(chain.from_iterable(builds_by_owner.values())))
+    for owner, builds in builds_by_owner.items():
         for build in builds:
             take_result(owner, build, context.files)
         if owner.declaration:
@@ -79,6 +81,7 @@ def read_owners(level: list[Owner], context: Context) -> None:
 
 
 def take_result(owner: Owner, build: BuildJob, files: Files) -> None:
+    """Add a finished build's inputs, objects and failure to its owner."""
     owner.inputs.update(map(build.tree.original, build.staged))
     owner.releases += build.releases
     owner.unseen += build.unseen
@@ -103,7 +106,7 @@ def _default_namespace(owner: Owner) -> str:
 
 
 def in_namespace(applied: AppliedObject, namespace: str) -> AppliedObject:
-    """A custom resource gets it too. If its kind turns out to be cluster-scoped, the API server ignores it."""
+    """Give the object `namespace` if it has none. The API server ignores it on a cluster-scoped custom resource."""
     metadata = map_at(applied.data, "metadata")
     if metadata.get("namespace") or is_namespaced_builtin(applied.group, applied.kind) is False:
         return applied
@@ -112,7 +115,7 @@ def in_namespace(applied: AppliedObject, namespace: str) -> AppliedObject:
 
 
 def _register(parent: Owner, owners: dict[tuple[str, Ref], Owner], context: Context) -> list[Owner]:
-    """Returns the owners that are new among the parent's objects."""
+    """Add the parent's objects to `context`, and the owners among them to `owners`. Returns the new owners."""
     children = []
     for applied in parent.objects:
         context.add(applied)

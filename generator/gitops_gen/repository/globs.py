@@ -9,16 +9,16 @@ _ACROSS_FOLDERS = {"**/": ".*/", "**": ".*", "*": ".*", "?": "."}
 
 
 def matches_path(pattern: str, path: str) -> bool:
-    """`*` stops at a slash, and `**` does not."""
+    """Match a path against a pattern in which `*` stops at a slash, and `**` does not."""
     return _compiled(pattern, crosses_folders=False).fullmatch(path) is not None
 
 
 def matches_text(pattern: str, text: str) -> bool:
-    """`*` matches anything."""
+    """Match text against a pattern in which `*` also matches a slash."""
     return _compiled(pattern, crosses_folders=True).fullmatch(text) is not None
 
 
-def expression(pattern: str, crosses_folders: bool = False) -> str:
+def to_regex(pattern: str, crosses_folders: bool = False) -> str:
     wildcards = _ACROSS_FOLDERS if crosses_folders else _WITHIN_A_FOLDER
     parts = []
     for token in _TOKEN.findall(pattern):
@@ -27,7 +27,7 @@ def expression(pattern: str, crosses_folders: bool = False) -> str:
         elif len(token) > 1 and token.startswith("["):
             parts.append(_character_class(token))
         elif len(token) > 1 and token.startswith("{"):
-            choices = [expression(choice, crosses_folders) for choice in token[1:-1].split(",")]
+            choices = [to_regex(choice, crosses_folders) for choice in token[1:-1].split(",")]
             parts.append(f"(?:{'|'.join(choices)})")
         else:
             parts.append(re.escape(token[-1]))
@@ -43,4 +43,4 @@ def _character_class(token: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _compiled(pattern: str, crosses_folders: bool) -> re.Pattern[str]:
-    return re.compile(expression(pattern, crosses_folders))
+    return re.compile(to_regex(pattern, crosses_folders))

@@ -82,7 +82,7 @@ class AppliedObject:
         return text_at(self.data, "metadata", "annotations", name)
 
     def resource(self) -> Resource:
-        """The same object, with the place of each value in its file. That takes a parse, so it is done on demand."""
+        """The object with the position of each value in its file. This parses the file, so it is done on demand."""
         return with_positions(self.data, self.built, self.files.source(self.file))
 
     def at(self, *path: PathStep) -> Span | None:
@@ -94,11 +94,11 @@ class InstalledChart(NamedTuple):
 
     name: str
     namespace: str
-    chart: str  # empty if it cannot be told
+    chart: str  # empty if unknown
     version: str  # as written, so perhaps a range
     url: str  # of the chart's repository, or the chart's folder if it is local
     values: Manifest
-    values_complete: bool  # false if some come from a Secret, or from a file that cannot be read
+    values_complete: bool  # false if some values come from a Secret, or from a file that cannot be read
     skips_crds_folder: bool = False
     is_local: bool = False
 
@@ -134,7 +134,7 @@ class Owner:
         self.releases: list[InstalledChart] = []
         self.unseen: list[Unseen] = []
         self.unread_variables: list[Ref] = []  # the Secrets and ConfigMaps whose values are not filled in
-        self.variable_names: set[str] | None = None  # all that Flux can fill in, if that is known
+        self.variable_names: set[str] | None = None  # the variables that Flux substitutes; None if unknown
         self.failure: BuildFailure | None = None
         self.inputs: set[str] = set()  # every file that its builds read
 
@@ -153,7 +153,7 @@ class Owner:
 
     @property
     def prunes(self) -> bool:
-        """Whether an object that leaves its folder or chart is deleted, annotations aside."""
+        """Whether the owner deletes an object that leaves its folder or chart, unless an annotation protects it."""
         if self.kind == KUSTOMIZATION:
             return self.spec.get("prune") is True
         if self.kind == APPLICATION:
@@ -168,13 +168,13 @@ class Owner:
 
 
 class Cluster(NamedTuple):
-    """Everything that follows from one root."""
+    """All owners that are reached from one root."""
 
     root: str  # a folder, from the top of the repository
     owners: list[Owner]  # parents before their children; the first is the bootstrap
     root_is_declared: bool  # false if it is only a folder that nothing else applies
-    own_sources: set[Ref]  # the Flux sources that stand for this repository from the start
-    own_urls: set[str]  # its addresses, as `urls.repository_id` gives them
+    own_sources: set[Ref]  # the Flux sources that point at this repository, and exist from the start
+    own_urls: set[str]  # this repository's addresses, as `urls.repository_id` gives them
 
     @property
     def bootstrap(self) -> Owner:
@@ -182,7 +182,7 @@ class Cluster(NamedTuple):
 
     @property
     def declared_owners(self) -> list[Owner]:
-        """Those that Flux or Argo CD reconciles: all but the bootstrap."""
+        """The owners that Flux or Argo CD reconciles: all but the bootstrap."""
         return self.owners[1:]
 
     def objects(self) -> Iterator[tuple[Owner, AppliedObject]]:

@@ -12,7 +12,7 @@ from gitops_gen.yamlio.tree import Map, Seq, dig, place_of
 
 
 def with_positions(data: Manifest, built: Manifest, source: Source) -> Resource:
-    """`data`, in which each value that the file also has points at its place there."""
+    """A copy of `data` in which each value that also appears in `source` carries its position there."""
     written = as_written(built, source)
     if written is None:
         return Resource(copy_places(data, None), _search_text(built, source))
@@ -21,15 +21,15 @@ def with_positions(data: Manifest, built: Manifest, source: Source) -> Resource:
 
 def as_written(built: Manifest, source: Source) -> Resource | None:
     """The document that became `built`. The build may have changed its name and its namespace."""
-    wanted = Resource(built)
-    by_name = _documents(source).get(wanted.kind, {})
-    if wanted.name in by_name:
-        candidates = by_name[wanted.name]
+    resource = Resource(built)
+    by_name = _documents(source).get(resource.kind, {})
+    if resource.name in by_name:
+        candidates = by_name[resource.name]
     else:
         # With a prefix or a suffix, the longest name that is still part of it fits best.
-        name = max(by_name, key=lambda name: (name in wanted.name, len(name)), default="")
+        name = max(by_name, key=lambda name: (name in resource.name, len(name)), default="")
         candidates = by_name.get(name, [])
-    return max(candidates, key=lambda candidate: candidate.namespace == wanted.namespace, default=None)
+    return max(candidates, key=lambda candidate: candidate.namespace == resource.namespace, default=None)
 
 
 @lru_cache(maxsize=256)
@@ -45,11 +45,12 @@ def _documents(source: Source) -> dict[str, dict[str, list[Resource]]]:
 
 
 def _search_text(built: Manifest, source: Source) -> Span:
-    """In a template or a generator, the line with the object's name or kind is the nearest that there is."""
-    wanted = Resource(built)
-    fields = [("name", wanted.name), ("kind", wanted.kind)]
-    if wanted.kind == "Kustomization" and isinstance(path := dig(built, "spec", "path"), str):
-        fields.insert(0, ("path", path))  # all that a FluxInstance says of the one that it makes
+    """Locate an object in a template or a generator, by searching the text for its name or kind."""
+    resource = Resource(built)
+    fields = [("name", resource.name), ("kind", resource.kind)]
+    path = dig(built, "spec", "path")
+    if resource.kind == "Kustomization" and isinstance(path, str):
+        fields.insert(0, ("path", path))  # a FluxInstance states only the path of the Kustomization that it creates
     for key, value in fields:
         if match := re.search(rf"\b{key}: *[\"']?({re.escape(value)})(?![\w.-])", source.text):
             return Span(source, *match.span(1))
@@ -57,7 +58,7 @@ def _search_text(built: Manifest, source: Source) -> Span:
 
 
 def copy_places(value: Any, written: Any) -> Any:
-    """`value`, in which each entry points at the same entry of `written`."""
+    """A copy of `value` in which each entry has the position of the same entry in `written`."""
     if isinstance(value, dict):
         mapping = Map()
         for key, item in value.items():

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from gitops_gen.repository.files import YAML_SUFFIXES, Files, is_within
 from gitops_gen.repository.model import AppliedObject, Cluster, InstalledChart, Owner, Unseen, list_at, text_at
-from gitops_gen.repository.search import documents_in, is_set_aside, objects_in, yaml_files_with
+from gitops_gen.repository.search import documents_in, in_inactive_folder, objects_in, yaml_files_with
 from gitops_gen.repository.urls import last_part
 
 _SCRIPT = re.compile(
@@ -34,21 +34,21 @@ _MANIFEST_URL = re.compile(r"^[ -]*[\"']?((?:https://|github\.com/)\S+(?:\.ya?ml
 
 
 def add_preinstalled(files: Files, clusters: list[Cluster], site_outputs: list[str]) -> None:
-    """Each file counts for the clusters whose roots are nearest to it."""
+    """Add what each bootstrap file installs to the clusters whose roots are nearest to that file."""
     applied = set().union(*(cluster.inputs() for cluster in clusters))
     for path in _bootstrap_files(files, site_outputs):
         if path not in applied:
             for cluster in _nearest(path, clusters):
                 _add_file(cluster.bootstrap, files, path)
     for cluster in clusters:
-        _name_charts(cluster)
+        _fill_in_chart_names(cluster)
         if not cluster.root_is_declared:
             cluster.bootstrap.objects += _loose_projects(files, applied | cluster.bootstrap.inputs)
 
 
 def _bootstrap_files(files: Files, site_outputs: list[str]) -> Iterator[str]:
     for path in files.paths:
-        is_candidate = (_is_helmfile(path) or _SCRIPT.search(path)) and not is_set_aside(path)
+        is_candidate = (_is_helmfile(path) or _SCRIPT.search(path)) and not in_inactive_folder(path)
         if is_candidate and not any(is_within(path, folder) for folder in site_outputs):
             yield path
 
@@ -58,9 +58,9 @@ def _is_helmfile(path: str) -> bool:
 
 
 def _loose_projects(files: Files, applied: set[str]) -> Iterator[AppliedObject]:
-    """Whoever applies the root Application by hand applies these too."""
+    """The AppProjects that no owner applies. Whoever applies the root Application by hand applies these too."""
     for path in yaml_files_with(files, b"AppProject", _PROJECT):
-        if path not in applied and not is_set_aside(path):
+        if path not in applied and not in_inactive_folder(path):
             yield from (found for found in objects_in(files, path) if found.kind == "AppProject")
 
 
@@ -72,7 +72,9 @@ def _nearest(path: str, clusters: list[Cluster]) -> list[Cluster]:
 def _add_file(bootstrap: Owner, files: Files, path: str) -> None:
     text = files.source(path).text
     releases = list(_helmfile_releases(files, path)) if _is_helmfile(path) else []
-    bootstrap.releases += releases or map(_release, _charts_in(text))
+    if not releases:
+        releases = [_release(chart) for chart in _charts_in(text)]
+    bootstrap.releases += releases
     for name in _all_matches(_NAMESPACES, text):
         bootstrap.objects.append(_namespace_object(name, path, files))
     for name in _all_matches([_APPLY_COMMAND, _BUILD_COMMAND, _MANIFEST_URL], text):
@@ -97,14 +99,16 @@ def _helmfile_releases(files: Files, path: str) -> Iterator[InstalledChart]:
         for entry in list_at(document, "releases"):
             chart = text_at(entry, "chart")
             name = text_at(entry, "name")
-            release = _release(name if "{{" in chart else chart or name)
+            if not chart or "{{" in chart:
+                chart = name
+            release = _release(chart)
             yield release._replace(name=name, namespace=text_at(entry, "namespace"), version=text_at(entry, "version"))
 
 
 def _charts_in(text: str) -> Iterator[str]:
     yield from _CHART_SETTING.findall(text)
     for arguments in _HELM_COMMAND.findall(text):
-        # The release's name and the chart are among these, and the other words match no chart.
+        # Take every word for a chart: one of them is, and the others match no known chart.
         yield from re.findall(r"(?<!\S)[a-z][\w./:-]+", arguments)
 
 
@@ -112,10 +116,14 @@ def _release(chart: str) -> InstalledChart:
     return InstalledChart(last_part(chart), "", last_part(chart), "", chart, {}, values_complete=False)
 
 
-def _name_charts(cluster: Cluster) -> None:
-    """A helmfile often takes its charts from the HelmReleases that later take its releases over."""
-    later = {(release.namespace, release.name): release for owner, release in cluster.releases() if owner.parent}
+def _fill_in_chart_names(cluster: Cluster) -> None:
+    """Give a helmfile's release the chart of the HelmRelease that takes it over. Helmfiles often read it from there."""
+    engine_releases = {}
+    for owner, release in cluster.releases():
+        if owner.parent:
+            engine_releases[release.namespace, release.name] = release
     releases = cluster.bootstrap.releases
     for index, release in enumerate(releases):
-        if release.chart == release.name and (match := later.get((release.namespace, release.name))):
-            releases[index] = release._replace(chart=match.chart, url=match.url)
+        successor = engine_releases.get((release.namespace, release.name))
+        if successor and release.chart == release.name:
+            releases[index] = release._replace(chart=successor.chart, url=successor.url)

@@ -21,11 +21,13 @@ def bundle_file_in(files: Files, folder: str) -> str | None:
 
 
 def bundle_file_around(files: Files, path: str) -> str | None:
-    """That of the innermost bundle which holds the path."""
+    """The fleet.yaml of the innermost bundle that holds `path`."""
     folder = parent_of(path)
-    while (bundle_file := bundle_file_in(files, folder)) is None and folder != ".":
+    while True:
+        bundle_file = bundle_file_in(files, folder)
+        if bundle_file or folder == ".":
+            return bundle_file
         folder = parent_of(folder)
-    return bundle_file
 
 
 def manifests_in(files: Files, folder: str) -> Iterator[tuple[str, str]]:

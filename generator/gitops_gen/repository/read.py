@@ -21,13 +21,13 @@ from gitops_gen.repository.files import YAML_SUFFIXES, Files, is_within, parent_
 from gitops_gen.repository.flux import roots
 from gitops_gen.repository.model import Cluster, Repository
 from gitops_gen.repository.preinstalled import add_preinstalled
-from gitops_gen.repository.search import is_set_aside
+from gitops_gen.repository.search import in_inactive_folder
 from gitops_gen.repository.urls import repository_id
 from gitops_gen.system.git import run_git, work_tree
 
 
 def read_repository(files: Files, runner: Runner, scope: str = ".", named_roots: Sequence[str] = ()) -> Repository:
-    """`scope` keeps to the clusters in or around a folder. `named_roots` replaces the search for roots."""
+    """Read the clusters in or around the folder `scope`. `named_roots` replaces the search for roots."""
     reader = ClusterReader(files, runner, _remotes(files.top))
     kustomizations = roots.files_with_kustomizations(files)
     applications = files_with_applications(files)
@@ -37,9 +37,10 @@ def read_repository(files: Files, runner: Runner, scope: str = ".", named_roots:
         clusters = _flux_clusters(reader, kustomizations, scope)
         # Beside a declared root, a Kustomization that nothing applies is switched off, or is a leftover.
         candidates = applications if clusters else [*kustomizations, *applications]
-        paths = [path for path in _unread(candidates, clusters) if _may_start_a_cluster(path, scope)]
-        clusters += undeclared.find_clusters(reader, paths, site_outputs(files)) if paths else []
-    unapplied = [path for path in _unread([*kustomizations, *applications], clusters) if is_within(path, scope)]
+        paths = [path for path in _unapplied(candidates, clusters) if _may_start_a_cluster(path, scope)]
+        if paths:
+            clusters += undeclared.find_clusters(reader, paths, site_outputs(files))
+    unapplied = [path for path in _unapplied([*kustomizations, *applications], clusters) if is_within(path, scope)]
     clusters = _in_scope(clusters, scope)
     add_preinstalled(files, clusters, site_outputs(files))
     return Repository(files, sorted(clusters, key=lambda cluster: cluster.root), unapplied)
@@ -61,19 +62,19 @@ def _flux_clusters(reader: ClusterReader, kustomizations: list[str], scope: str)
     found = _bootstrapped_roots(reader.files, scope)
     inside = [root for root in found.values() if is_within(root.folder, scope)]
     clusters = [reader.from_flux_root(root) for root in inside or found.values()]
-    remaining = [path for path in _unread(kustomizations, clusters) if not is_set_aside(path, scope)]
+    remaining = [path for path in _unapplied(kustomizations, clusters) if not in_inactive_folder(path, scope)]
     for root in roots.self_applying_roots(reader.files, remaining):
-        if root.folder not in found and _unread([root.kustomization.file], clusters):
+        if root.folder not in found and _unapplied([root.kustomization.file], clusters):
             found[root.folder] = root
             clusters.append(reader.from_flux_root(root))
     return clusters
 
 
 def _bootstrapped_roots(files: Files, scope: str) -> dict[str, roots.FluxRoot]:
-    """By folder. A helmfile and a HelmRelease often declare the same one."""
+    """The roots that Flux's bootstrap sets up, by folder. A helmfile and a HelmRelease often declare the same root."""
     found: dict[str, roots.FluxRoot] = {}
     for root in roots.bootstrapped_roots(files):
-        if not is_set_aside(root.kustomization.file, scope):
+        if not in_inactive_folder(root.kustomization.file, scope):
             found.setdefault(root.folder, root)
     return found
 
@@ -99,17 +100,18 @@ def _named_entry(files: Files, root: str) -> EntryPoint:
 
 
 def _may_start_a_cluster(path: str, scope: str) -> bool:
-    # A chart's own templates folder is not one that is set aside.
-    return is_within(path, scope) and not is_set_aside(path.replace("/templates/", "/"), scope)
+    return is_within(path, scope) and not in_inactive_folder(path, scope, may_be_in_chart=True)
 
 
-def _unread(paths: Iterable[str], clusters: list[Cluster]) -> list[str]:
-    read = set().union(*(cluster.inputs() | cluster.bootstrap.inputs for cluster in clusters))
-    return [path for path in paths if path not in read]
+def _unapplied(paths: Iterable[str], clusters: list[Cluster]) -> list[str]:
+    applied: set[str] = set()
+    for cluster in clusters:
+        applied |= cluster.inputs() | cluster.bootstrap.inputs
+    return [path for path in paths if path not in applied]
 
 
 def _in_scope(clusters: list[Cluster], scope: str) -> list[Cluster]:
-    """Those that start in the folder; failing that, those that apply something from it."""
+    """The clusters whose root is in `scope`; failing that, the clusters that apply a file from it."""
     inside = [cluster for cluster in clusters if is_within(cluster.root, scope)]
     return inside or [cluster for cluster in clusters if _reads_from(cluster, scope)]
 

@@ -36,7 +36,7 @@ _CLUSTER_SCOPED: dict[str, tuple[str, ...] | None] = {
 
 
 def is_namespaced_builtin(group: str, kind: str) -> bool | None:
-    """None for a custom resource."""
+    """Whether a built-in kind is namespaced. None for a custom resource."""
     if group not in _CLUSTER_SCOPED:
         return None
     cluster_scoped = _CLUSTER_SCOPED[group]

@@ -11,19 +11,24 @@ from gitops_gen.repository.files import YAML_SUFFIXES, Files
 from gitops_gen.repository.model import AppliedObject
 from gitops_gen.yamlio.lenient import parse_keeping_last
 
-_SET_ASIDE = re.compile(
+_INACTIVE_FOLDER = re.compile(
     r"(?:^|/)[._]?(?:docs?|examples?|fixtures|node_modules|templates?|tmpl|testdata|tests?)/"
     r"|(?:^|[/._-])(?:archived?|deprecated|disabled)(?:[._-][^/]*)?/"
 )
 
 
-def is_set_aside(path: str, scope: str = ".") -> bool:
-    """In a folder whose name says that no cluster starts there. Only the part below `scope` counts."""
-    return _SET_ASIDE.search(path.removeprefix(f"{scope}/")) is not None
+def in_inactive_folder(path: str, scope: str = ".", may_be_in_chart: bool = False) -> bool:
+    """Whether `path` is in a folder of docs, examples, templates, tests or archives, looking only below `scope`.
+
+    With `may_be_in_chart`, a nested `templates` folder is taken for a chart's, and does not count.
+    """
+    if may_be_in_chart:
+        path = path.replace("/templates/", "/")
+    return _INACTIVE_FOLDER.search(path.removeprefix(f"{scope}/")) is not None
 
 
 def yaml_files_with(files: Files, word: bytes, pattern: re.Pattern[bytes]) -> Iterator[str]:
-    """`word` is part of every match. Looking for it first is several times faster."""
+    """The YAML files that contain `word` and match `pattern`. Testing for the word first is several times faster."""
     for path in files.paths:
         content = files.read(path) if path.endswith(YAML_SUFFIXES) else b""
         if word in content and pattern.search(content.removeprefix(BOM_UTF8)):
@@ -31,7 +36,7 @@ def yaml_files_with(files: Files, word: bytes, pattern: re.Pattern[bytes]) -> It
 
 
 def documents_in(files: Files, path: str) -> list[Any]:
-    """Empty if the file is not YAML, as a template may not be."""
+    """A file's YAML documents. Empty if it does not parse, as is common for a template."""
     try:
         return parse_keeping_last(files.source(path))
     except Refused:

@@ -12,10 +12,10 @@ _PATH_SETTING = re.compile(rb"^ +(?:- )?path: *[\"']?[./]*(\w[^\s\"']*)", re.MUL
 
 
 def locate_top(path: Path, marker: str) -> tuple[Path, str]:
-    """The top of the repository around `path`, and the way from there to `path`.
+    """The top of the repository around `path`, and `path` relative to that top.
 
-    That is the top of the git work tree, unless a folder on the way has the file `marker`, or `path` is itself a
-    repository that is kept inside another, as an example may be.
+    The top is that of the git work tree, with two exceptions: a folder between them has the file `marker`, or `path` is
+    itself a repository kept inside another, as an example may be.
     """
     if not path.is_dir():
         raise UsageFailure(f"{path} is not a folder", "name a repository, or a cluster's folder in one")
@@ -29,6 +29,7 @@ def locate_top(path: Path, marker: str) -> tuple[Path, str]:
 
 
 def _is_its_own_top(folder: Path, top: Path) -> bool:
+    """Whether more of the `path` settings in `folder` resolve from `folder` than from `top`."""
     files = on_disk(folder)
     named: set[str] = set()
     for word in (b"kustomize.toolkit.fluxcd.io/", b"argoproj.io/"):

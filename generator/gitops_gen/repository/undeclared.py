@@ -14,13 +14,13 @@ _CLUSTER_FOLDER = re.compile(r"(?:^|/)(?:clusters?|envs?|environments|overlays|s
 
 
 class _Candidate(NamedTuple):
-    entries: list[EntryPoint]
+    entry: EntryPoint
     paths: list[str]  # its files that declare Kustomizations or Applications
     cluster: Cluster
 
 
 def find_clusters(reader: ClusterReader, paths: list[str], site_outputs: list[str]) -> list[Cluster]:
-    """`paths` are the files with Kustomizations or Applications that no declared root reaches."""
+    """Group `paths` into clusters. They hold the Kustomizations and Applications that no declared root reaches."""
     outputs, others = [], []
     for candidate in _not_applied_by_others(reader, paths):
         if candidate.cluster.root in site_outputs:
@@ -35,7 +35,7 @@ def find_clusters(reader: ClusterReader, paths: list[str], site_outputs: list[st
 
 
 def _without_leftovers(candidates: list[_Candidate]) -> tuple[list[_Candidate], list[str]]:
-    """Beside an app-of-apps, an Application that nothing applies is more often a leftover than a second root."""
+    """Split off the files of lone Applications: beside an app-of-apps, they are more often leftovers than roots."""
     if not any(_has_grandchildren(candidate.cluster) for candidate in candidates):
         return candidates, []
     kept, leftover_files = [], []
@@ -47,30 +47,33 @@ def _without_leftovers(candidates: list[_Candidate]) -> tuple[list[_Candidate], 
     return kept, leftover_files
 
 
-def _as_one_cluster(reader: ClusterReader, group: list[_Candidate], has_owners: set[str]) -> Cluster:
+def _as_one_cluster(reader: ClusterReader, group: list[_Candidate], owner_files: set[str]) -> Cluster:
     if len(group) == 1:
         return group[0].cluster
-    return reader.from_entries([entry for candidate in group for entry in candidate.entries], has_owners)
+    return reader.from_entries([candidate.entry for candidate in group], owner_files)
 
 
 def _not_applied_by_others(reader: ClusterReader, paths: list[str]) -> list[_Candidate]:
-    has_owners = set(paths)
+    owner_files = set(paths)
     candidates: list[_Candidate] = []
     applied: set[str] = set()
-    for entry, leads_to in entries_for(reader.files, paths).items():
-        if _is_applied(entry, leads_to, applied):
+    for entry, entry_paths in entries_for(reader.files, paths).items():
+        if _is_applied(entry, entry_paths, applied):
             continue
         remaining = entry._replace(loose_files=tuple(path for path in entry.loose_files if path not in applied))
-        for candidate in _candidates_of(reader, remaining, leads_to, has_owners):
+        for candidate in _candidates_of(reader, remaining, entry_paths, owner_files):
             inputs = candidate.cluster.inputs()
-            candidates = [old for old in candidates if not _is_applied(old.entries[0], old.paths, inputs)]
+            candidates = [old for old in candidates if not _is_applied(old.entry, old.paths, inputs)]
             candidates.append(candidate)
             applied |= inputs
     return candidates
 
 
 def _is_applied(entry: EntryPoint, paths: list[str], inputs: set[str]) -> bool:
-    """Overlays share their files, so for a kustomization or a chart it is its own index file that counts."""
+    """Whether builds with these `inputs` apply the entry point.
+
+    Overlays share their manifests, so the entry point's own kustomization.yaml or Chart.yaml must be an input too.
+    """
     if entry.loose_files:
         return inputs.issuperset(entry.loose_files)
     index_files = [join(entry.folder, name) for name in (*KUSTOMIZATION_FILES, CHART_FILE)]
@@ -78,21 +81,22 @@ def _is_applied(entry: EntryPoint, paths: list[str], inputs: set[str]) -> bool:
 
 
 def _candidates_of(
-    reader: ClusterReader, entry: EntryPoint, paths: list[str], has_owners: set[str]
+    reader: ClusterReader, entry: EntryPoint, paths: list[str], owner_files: set[str]
 ) -> list[_Candidate]:
-    """One folder may hold the root Applications of several clusters, a file for each."""
-    cluster = reader.from_entries([entry], has_owners)
+    """The clusters that start at an entry point. One folder may hold several clusters' roots, a file for each."""
+    cluster = reader.from_entries([entry], owner_files)
     if len(cluster.owners) == 1:
         return []
     root_files = _files_of_parents(cluster)
     if len(root_files) < 2 or not entry.loose_files or not _declares_a_name_twice(cluster):
-        return [_Candidate([entry], paths, cluster)]
+        return [_Candidate(entry, paths, cluster)]
     shared = [path for path in entry.loose_files if path not in root_files]
-    parts = [EntryPoint(entry.folder, (path, *shared)) for path in entry.loose_files if path in root_files]
     candidates = []
-    for part in parts:
-        named = reader.from_entries([part], has_owners)._replace(root=part.loose_files[0])
-        candidates.append(_Candidate([part], [part.loose_files[0]], named))
+    for path in entry.loose_files:
+        if path in root_files:
+            part = EntryPoint(entry.folder, (path, *shared))
+            cluster = reader.from_entries([part], owner_files)._replace(root=path)
+            candidates.append(_Candidate(part, [path], cluster))
     return candidates
 
 
@@ -120,7 +124,7 @@ def _is_leftover(candidate: _Candidate) -> bool:
 
 
 def _grouped(candidates: list[_Candidate]) -> list[list[_Candidate]]:
-    """Folders make up one cluster, unless they declare the same name or their paths name different clusters."""
+    """Merge candidates into one cluster, unless they declare the same owner or their paths name different clusters."""
     groups: list[tuple[str, set[Ref], list[_Candidate]]] = []
     for candidate in candidates:
         match = _CLUSTER_FOLDER.search(candidate.cluster.root)

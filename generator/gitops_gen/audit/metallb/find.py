@@ -16,7 +16,7 @@ from gitops_gen.repository.files import YAML_SUFFIXES, Files, is_within, parent_
 from gitops_gen.repository.model import Cluster, Repository
 from gitops_gen.repository.rancher_fleet import bundle_file_around
 from gitops_gen.repository.read import site_outputs
-from gitops_gen.repository.search import is_set_aside
+from gitops_gen.repository.search import in_inactive_folder
 
 _DECLARES_POOL = re.compile(rb"""\bkind["']?: *["']?(?:IP)?AddressPool\b[^s]""")
 _DECLARES_METALLB = re.compile(
@@ -43,7 +43,7 @@ def find_in_repository(repository: Repository, scope: str, runner: Runner) -> Fo
 def unapplied_metallb_files(repository: Repository, scope: str) -> list[str]:
     paths = [path for path in unapplied(repository, [scope]) if path.endswith(YAML_SUFFIXES)]
     # A chart's own templates folder is not one that is set aside.
-    paths = [path for path in paths if not is_set_aside(path.replace("/templates/", "/"), scope)]
+    paths = [path for path in paths if not in_inactive_folder(path.replace("/templates/", "/"), scope)]
     return [path for path in paths if mentions_metallb(repository.files, path)]
 
 

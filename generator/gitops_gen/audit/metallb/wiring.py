@@ -10,7 +10,7 @@ from gitops_gen.audit.metallb.rules import Checked
 from gitops_gen.diagnostics.model import Code, Diagnostic, Span
 from gitops_gen.repository.files import Files
 from gitops_gen.repository.model import APPLICATION, BOOTSTRAP, Repository, map_at
-from gitops_gen.repository.search import is_set_aside
+from gitops_gen.repository.search import in_inactive_folder
 from gitops_gen.yamlio.tree import dig
 
 POD_SECURITY = Code(
@@ -84,7 +84,7 @@ def _labels_from_argocd(setup: Setup) -> dict[str, Any]:
 
 def _talos_enforces(files: Files, namespace: str) -> bool:
     """Whether the repository configures Talos, and does not relax its admission settings."""
-    paths = [path for path in files.paths if _TALOS_CONFIGURATION.search(path) and not is_set_aside(path)]
+    paths = [path for path in files.paths if _TALOS_CONFIGURATION.search(path) and not in_inactive_folder(path)]
     contents = [files.read(path) for path in paths]
     is_talos = any(b"machine:" in content or b"talosVersion" in content for content in contents)
     is_relaxed = any(_may_relax_admission(content, namespace) for content in contents)

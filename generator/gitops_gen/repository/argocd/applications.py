@@ -8,7 +8,7 @@ from gitops_gen.diagnostics.model import Source
 from gitops_gen.kube.resource import Manifest, resources_in
 from gitops_gen.repository import globs
 from gitops_gen.repository.builds import helm_inputs
-from gitops_gen.repository.builds.helm_inputs import overlay_values, read_map
+from gitops_gen.repository.builds.helm_inputs import overlay_values, parse_map, read_map
 from gitops_gen.repository.builds.kustomize_inputs import kustomization_in, kustomize_build
 from gitops_gen.repository.builds.model import BuildJob
 from gitops_gen.repository.context import Context
@@ -37,7 +37,7 @@ _KUSTOMIZE_ADDITIONS = ("patches", "components")
 
 
 def sources_of(spec: Manifest) -> dict[KeyPath, Manifest]:
-    """Each source, by its place in the Application."""
+    """The Application's sources, by their key path in it."""
     listed = list_at(spec, "sources")
     if listed:
         return {("spec", "sources", index): map_at(source) for index, source in enumerate(listed)}
@@ -61,7 +61,7 @@ def plan(owner: Owner, context: Context) -> list[BuildJob]:
         if _is_remote_chart(source):
             owner.releases.append(_release(owner, source, None, context))
         elif source.get("ref") and not source.get("path"):
-            continue  # it only lends its files to another source
+            continue  # it only provides values files to another source
         elif not is_this_repository(source, context) or context.files.in_submodule(folder):
             owner.unseen.append(Unseen("other source", f"{url}//{folder}"))
         elif not context.files.is_folder(context.files.resolve(folder)):
@@ -78,7 +78,10 @@ def _is_remote_chart(source: Manifest) -> bool:
 def finish(owner: Owner, context: Context) -> None:
     owner.destination = destination_of(owner.spec)
     # Where two sources give the same object, Argo CD takes the last.
-    unique = {(applied.group, applied.ref, applied.name or id(applied)): applied for applied in owner.objects}
+    unique = {}
+    for applied in owner.objects:
+        name = applied.name or id(applied)  # objects with no name are all different
+        unique[applied.group, applied.ref, name] = applied
     owner.objects = list(unique.values())
 
 
@@ -106,7 +109,7 @@ def _source_build(owner: Owner, source: Manifest, folder: str, context: Context)
 
 
 def _tool(source: Manifest, files: Files, folder: str) -> str:
-    """A section that the source has decides. Otherwise the folder's files do."""
+    """The tool that Argo CD builds a source with: the one that the source configures, or else what its files imply."""
     if isinstance(source.get("plugin"), dict):
         return "plugin"
     for tool in ("kustomize", "helm", "directory"):
@@ -120,7 +123,9 @@ def _tool(source: Manifest, files: Files, folder: str) -> str:
 
 def kustomize_source(files: Files, folder: str, settings: Manifest) -> BuildJob:
     def edit(kustomization: Manifest) -> Manifest:
-        kustomization.update({field: settings[field] for field in _KUSTOMIZE_OVERRIDES if text_at(settings, field)})
+        for field in _KUSTOMIZE_OVERRIDES:
+            if text_at(settings, field):
+                kustomization[field] = settings[field]
         for field in _KUSTOMIZE_ADDITIONS:
             kustomization[field] = [*list_at(kustomization, field), *list_at(settings, field)]
         if settings.get("ignoreMissingComponents") is True:
@@ -150,7 +155,7 @@ def _directory_files(files: Files, folder: str, settings: Manifest) -> list[str]
 
 
 def directory_source(files: Files, folder: str, paths: list[str]) -> BuildJob:
-    """Plain manifests, which need no program."""
+    """The build of plain manifests, which needs no program."""
     build = BuildJob("none", files, folder)
     for path in paths:
         build.stage(path)
@@ -169,11 +174,13 @@ def _add_manifests(build: BuildJob, path: str) -> None:
         if all(word in build.staged[path] for word in (b"apiVersion:", b"kind:", b"metadata:")):
             build.fail(BuildFailure(refusal.diagnostics[0].message, refusal.diagnostics[0].span))
         return
-    build.result.objects.extend((path, resource.data) for resource in resources_in(documents) if resource.api_version)
+    for resource in resources_in(documents):
+        if resource.api_version:
+            build.result.objects.append((path, resource.data))
 
 
 def _release(owner: Owner, source: Manifest, folder: str | None, context: Context) -> InstalledChart:
-    """`folder` holds the chart, if it is local."""
+    """The Helm release of a source. `folder` holds the chart, if it is local."""
     url = text_at(source, "repoURL")
     metadata = read_map(context.files, join(folder, helm_inputs.CHART_FILE)) if folder else {}
     values, complete = _values(owner, map_at(source, "helm"), folder, context)
@@ -191,7 +198,7 @@ def _release(owner: Owner, source: Manifest, folder: str | None, context: Contex
 
 
 def _values(owner: Owner, settings: Manifest, folder: str | None, context: Context) -> tuple[Manifest, bool]:
-    """The merged values, and whether these are all."""
+    """The merged Helm values, and whether all of them could be read."""
     layers: list[Manifest | None] = []
     for name in list_at(settings, "valueFiles"):
         path = _values_path(str(name), owner, folder, context)
@@ -203,22 +210,20 @@ def _values(owner: Owner, settings: Manifest, folder: str | None, context: Conte
         elif settings.get("ignoreMissingValueFiles") is not True:
             owner.failure = BuildFailure(f"its values file {path} does not exist")
     layers.append(map_at(settings, "valuesObject") or _inline_values(settings.get("values")))
-    values: Manifest = {}
-    for layer in layers:
-        values = overlay_values(values, layer or {})
+    values = overlay_values({}, *layers)
     for parameter in list_at(settings, "parameters"):
         values = helm_inputs.with_value(values, text_at(parameter, "name"), _parameter_value(parameter))
     return values, None not in layers and not settings.get("fileParameters")
 
 
 def _values_path(name: str, owner: Owner, folder: str | None, context: Context) -> str | None:
-    """None for a file that is not in this repository."""
+    """Resolve an entry of `valueFiles`. None for a file that is not in this repository."""
     if re.search(r"[*?\[]|.\$|^\$(?:ARGOCD|\{)", name):
         return None  # a pattern, or one of Argo CD's variables
     if name.startswith("$"):
         ref, _, path = name[1:].partition("/")
-        lenders = [source for source in sources_of(owner.spec).values() if source.get("ref") == ref]
-        return join(".", path) if lenders and is_this_repository(lenders[0], context) else None
+        ref_sources = [source for source in sources_of(owner.spec).values() if source.get("ref") == ref]
+        return join(".", path) if ref_sources and is_this_repository(ref_sources[0], context) else None
     if folder is None or "://" in name:
         return None
     return join("." if name.startswith("/") else folder, name)
@@ -227,10 +232,7 @@ def _values_path(name: str, owner: Owner, folder: str | None, context: Context) 
 def _inline_values(values: Any) -> Manifest | None:
     if values is None:
         return {}
-    try:
-        return map_at(parse_keeping_last(Source("values", values)), 0) if isinstance(values, str) else None
-    except Refused:
-        return None
+    return parse_map(Source("values", values)) if isinstance(values, str) else None
 
 
 def _parameter_value(parameter: Any) -> Any:

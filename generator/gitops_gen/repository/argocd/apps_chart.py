@@ -24,7 +24,7 @@ def objects_of(releases: list[InstalledChart], file: str, files: Files) -> list[
 
 
 def _by_name(section: Any) -> list[tuple[str, Manifest]]:
-    """A list before version 2 of the chart, and a map since."""
+    """A section's entries with their names. A section is a list before version 2 of the chart, and a map since."""
     if isinstance(section, list):
         return [(text_at(entry, "name"), map_at(entry)) for entry in section]
     return [(name, entry) for name, entry in map_at(section).items() if isinstance(entry, dict)]

@@ -19,7 +19,7 @@ Parameters = dict[str, Any]
 
 
 class Generators:
-    """Go templates get nested parameters, and the older templates get flat ones such as `path.basename`."""
+    """Expands generators. Go templates get nested parameters; the older ones get flat keys such as `path.basename`."""
 
     def __init__(self, context: Context, go_template: bool) -> None:
         self.context = context
@@ -27,7 +27,7 @@ class Generators:
         self.inputs: set[str] = set()
 
     def expand(self, generator: Any) -> list[Parameters]:
-        """Raises CannotExpand for a generator that asks a cluster or a server."""
+        """A generator's parameter sets. Raises CannotExpand for a generator that queries a cluster or a server."""
         kinds = {"list": self.listed, "git": self.git, "matrix": self.matrix, "merge": self.merged}
         kind = next((key for key in map_at(generator) if key != "selector"), "")
         if kind not in kinds:
@@ -38,9 +38,9 @@ class Generators:
     def listed(self, settings: dict[str, Any]) -> list[Parameters]:
         if settings.get("elementsYaml"):
             raise CannotExpand("`elementsYaml`")
-        return [self.shaped(map_at(element)) for element in list_at(settings, "elements")]
+        return [self.flattened_if_needed(map_at(element)) for element in list_at(settings, "elements")]
 
-    def shaped(self, parameters: Parameters) -> Parameters:
+    def flattened_if_needed(self, parameters: Parameters) -> Parameters:
         return parameters if self.go_template else flattened(parameters)
 
     def git(self, settings: dict[str, Any]) -> list[Parameters]:
@@ -53,12 +53,14 @@ class Generators:
         if not settings.get("values"):
             return found
         values = render_each({"values": settings["values"]}, found, self.go_template, self.context)
-        return [parameters | self.shaped(added) for parameters, added in zip(found, values, strict=True)]
+        return [parameters | self.flattened_if_needed(added) for parameters, added in zip(found, values, strict=True)]
 
     def folders(self, settings: dict[str, Any]) -> list[str]:
         visible = [folder for folder in self.context.files.folders() if "/." not in f"/{folder}"]
         # Go's path.Match has no `**`.
-        rules = [{**map_at(rule), "path": text_at(rule, "path").replace("**", "*")} for rule in settings["directories"]]
+        rules = []
+        for rule in list_at(settings, "directories"):
+            rules.append({**map_at(rule), "path": text_at(rule, "path").replace("**", "*")})
         return _selected_paths(visible, rules, globs.matches_path)
 
     def file_parameters(self, settings: dict[str, Any]) -> list[Parameters]:
@@ -73,7 +75,7 @@ class Generators:
                 raise CannotExpand(f"{path}, which is not valid YAML") from None
             entries = list_at(documents, 0) or documents[:1]
             place = self.path_parameters(parent_of(path), posixpath.basename(path), settings)
-            found += [self.shaped(map_at(entry)) | place for entry in entries]
+            found += [self.flattened_if_needed(map_at(entry)) | place for entry in entries]
         return found
 
     def path_parameters(self, folder: str, file: str, settings: dict[str, Any]) -> Parameters:
@@ -88,7 +90,7 @@ class Generators:
             parameters = {"path": folder, **flattened({"path": details})}
             parameters |= {f"path[{index}]": segment for index, segment in enumerate(segments)}
         prefix = text_at(settings, "pathParamPrefix")
-        return self.shaped({prefix: parameters}) if prefix else parameters
+        return self.flattened_if_needed({prefix: parameters}) if prefix else parameters
 
     def matrix(self, settings: dict[str, Any]) -> list[Parameters]:
         generators = list_at(settings, "generators")
@@ -96,10 +98,10 @@ class Generators:
             raise CannotExpand("a matrix that does not have two generators")
         first = self.expand(generators[0])
         # The second generator may use the parameters of the first.
-        seconds = render_each(generators[1], first, self.go_template, self.context)
+        rendered = render_each(generators[1], first, self.go_template, self.context)
         found = []
-        for outer, second in zip(first, seconds, strict=True):
-            found += [merge(inner, outer) for inner in self.expand(second)]
+        for outer, generator in zip(first, rendered, strict=True):
+            found += [merge(inner, outer) for inner in self.expand(generator)]
         return found
 
     def merged(self, settings: dict[str, Any]) -> list[Parameters]:
@@ -113,13 +115,14 @@ class Generators:
         found = {identity(parameters): parameters for parameters in self.expand(generators[0])}
         for generator in generators[1:]:
             for override in self.expand(generator):
-                if identity(override) in found:
-                    found[identity(override)] = merge(found[identity(override)], override)
+                key = identity(override)
+                if key in found:
+                    found[key] = merge(found[key], override)
         return list(found.values())
 
 
 def _selected_paths(paths: list[str], rules: list[Any], matches: Callable[[str, str], bool]) -> list[str]:
-    """An exclusion wins, wherever it stands."""
+    """The paths that match a rule. A rule with `exclude` wins, wherever it is in the list."""
     selected = []
     for path in paths:
         matching = [rule for rule in rules if matches(text_at(rule, "path").removeprefix("./"), path)]

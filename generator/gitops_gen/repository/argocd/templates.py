@@ -15,7 +15,7 @@ from gitops_gen.yamlio.tree import KeyPath, dig, replaced, scalars
 
 _OLD_REFERENCE = re.compile(r"\{\{\s*(.*?)\s*\}\}")
 _GO_REFERENCE = re.compile(r"\{\{\s*((?:\.\w+)+)\s*\}\}")
-# Argo CD's own function, written with those that Helm has.
+# Helm lacks Argo CD's `normalize` function, so calls to it are rewritten to use the helper below.
 _NORMALIZE = re.compile(r"\bnormalize\b(?=[^{}]*\}\})")
 _HELPERS = """\
 {{- define "normalize" }}{{ regexReplaceAll "[^a-z0-9.-]" (lower .) "-" | trimAll "-." }}{{ end -}}
@@ -90,5 +90,6 @@ def _render_with_helm(texts: list[str], parameter_sets: list[dict[str, Any]], co
     context.runner.run([build])
     if not build.result.objects:
         raise CannotExpand(f"its template ({build.result.error})")
-    rows: list[list[str]] = build.result.objects[0][1]["results"]
+    _, document = build.result.objects[0]
+    rows: list[list[str]] = document["results"]
     return rows

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 
-from gitops_gen.repository.builds.model import BuildJob, Built
+from gitops_gen.repository.builds.model import BuildJob, BuildResult
 from gitops_gen.system.cache import read_entry, write_entry
 
 # Raise this when the same inputs would give another result.
@@ -17,21 +17,21 @@ _NONCE_BYTES = 16
 
 
 def digest_of(build: BuildJob, programs: str) -> bytes:
-    """`programs` identifies the Kustomize and the Helm that run it."""
+    """The cache key of a build. `programs` identifies the Kustomize and Helm binaries that run it."""
     sizes = {path: len(content) for path, content in build.staged.items()}
     header = json.dumps([_FORMAT, programs, build.folder, build.arguments, sizes])
     return hashlib.sha256(b"".join([header.encode(), *build.staged.values()])).digest()
 
 
-def load(digest: bytes) -> Built | None:
+def load(digest: bytes) -> BuildResult | None:
     stored = read_entry(_entry_name(digest))
     if stored is None:
         return None
     objects, error = json.loads(_mask(stored[_NONCE_BYTES:], digest, stored[:_NONCE_BYTES]))
-    return Built([(file, document) for file, document in objects], error)
+    return BuildResult([(file, document) for file, document in objects], error)
 
 
-def store(digest: bytes, result: Built) -> None:
+def store(digest: bytes, result: BuildResult) -> None:
     # A chart with random values gives another result each time, and no key stream may mask two texts.
     nonce = os.urandom(_NONCE_BYTES)
     write_entry(_entry_name(digest), nonce + _mask(json.dumps(result).encode(), digest, nonce))
@@ -42,6 +42,6 @@ def _entry_name(digest: bytes) -> str:
 
 
 def _mask(content: bytes, digest: bytes, nonce: bytes) -> bytes:
-    """Masking twice gives the content back."""
+    """XOR `content` with a key stream. Masking twice gives the content back."""
     stream = hashlib.shake_256(digest + nonce).digest(len(content))
     return (int.from_bytes(content) ^ int.from_bytes(stream)).to_bytes(len(content))

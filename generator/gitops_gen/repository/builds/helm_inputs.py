@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from gitops_gen.diagnostics.errors import Refused
+from gitops_gen.diagnostics.model import Source
 from gitops_gen.kube.resource import UNKNOWN, Manifest
 from gitops_gen.repository.builds.model import BuildJob
 from gitops_gen.repository.files import Files, join
@@ -33,30 +34,35 @@ def is_chart(tree: Files, folder: str) -> bool:
 
 
 def read_map(tree: Files, path: str) -> Manifest | None:
-    """A file of values or settings. None if it is missing or unreadable."""
+    """Read a file of values or settings. None if it is missing or is not valid YAML."""
     path = tree.resolve(path)
-    if not tree.is_file(path):
-        return None
+    return parse_map(tree.source(path)) if tree.is_file(path) else None
+
+
+def parse_map(source: Source) -> Manifest | None:
+    """The map in the first document, or an empty map. None if the text is not valid YAML."""
     try:
-        return map_at(parse_keeping_last(tree.source(path)), 0)
+        return map_at(parse_keeping_last(source), 0)
     except Refused:
         return None
 
 
-def overlay_values(base: Manifest, values: Manifest) -> Manifest:
-    merged: Manifest = merge(base, values, keep_idle_nulls=True)
-    return merged
+def overlay_values(base: Manifest, *layers: Manifest | None) -> Manifest:
+    """Merge layers of Helm values over `base`, in order. None stands for a layer that cannot be read."""
+    for layer in layers:
+        base = merge(base, layer or {}, keep_idle_nulls=True)
+    return base
 
 
 def with_value(values: Manifest, dotted_path: str, value: Any) -> Manifest:
-    """As `helm --set`, without its list indexes."""
+    """Set one value as `helm --set` does. List indexes are not supported."""
     for key in reversed(re.split(r"(?<!\\)\.", dotted_path)):
         value = {key.replace("\\.", "."): value}
     return overlay_values(values, value)
 
 
 def helm_build(tree: Files, folder: str, release: InstalledChart) -> BuildJob:
-    """`release` gives the name, the namespace and the values."""
+    """The build of a local chart. `release` gives the name, the namespace and the values."""
     build = BuildJob("helm", tree, folder)
     unknown = {path: "unknown" for path, value in scalars(release.values) if value is UNKNOWN}
     build.is_exact = release.values_complete and not unknown
@@ -72,9 +78,9 @@ def helm_build(tree: Files, folder: str, release: InstalledChart) -> BuildJob:
 
 
 def _stage_missing_helpers(build: BuildJob) -> None:
-    """An umbrella chart often takes names and labels from the chart that it wraps, which is not here.
+    """Define the helpers that an umbrella chart takes from a remote chart that it wraps.
 
-    Such a name becomes a variable, so that it counts as unknown, and the labels are left out.
+    A helper for a name yields a variable, so that the name counts as unknown. A helper for labels yields nothing.
     """
     if any(path.endswith(".tgz") for path in build.staged):
         return  # the helpers may be in there
@@ -89,14 +95,14 @@ def _stage_missing_helpers(build: BuildJob) -> None:
 
 
 def stage_inflated_chart(build: BuildJob, entry: Manifest, folder: str, home: str) -> Manifest | None:
-    """For an entry of a kustomization's `helmCharts`. Returns the entry to keep, if the chart is local."""
+    """Stage an entry of a kustomization's `helmCharts`. Returns the entry to keep, or None to leave it out."""
     name, version = text_at(entry, "name"), text_at(entry, "version")
     names = [text_at(entry, "valuesFile"), *map(str, list_at(entry, "additionalValuesFiles"))]
     paths = [join(folder, name) for name in filter(None, names)]
     release = _inflated_release(build.tree, entry, paths)
-    places = [join(folder, f"{home}/{name}-{version}/{name}"), join(folder, f"{home}/{name}")]
-    chart = next((place for place in places if is_chart(build.tree, place)), None)
-    if chart is None:
+    versioned, unversioned = join(folder, f"{home}/{name}-{version}/{name}"), join(folder, f"{home}/{name}")
+    chart = versioned if is_chart(build.tree, versioned) else unversioned
+    if not is_chart(build.tree, chart):
         build.releases.append(release)
         build.is_exact = False
         return None
@@ -107,16 +113,14 @@ def stage_inflated_chart(build: BuildJob, entry: Manifest, folder: str, home: st
         return None
     for path in paths:
         build.stage(path)
-    _stage_chart(build, chart, places[1], release)
+    _stage_chart(build, chart, unversioned, release)
     build.arguments = ["--enable-helm"]
     return kept | {"kubeVersion": KUBERNETES_VERSION}
 
 
 def _inflated_release(tree: Files, entry: Manifest, values_files: list[str]) -> InstalledChart:
     layers = [read_map(tree, path) for path in values_files]
-    values: Manifest = {}
-    for layer in _with_inline_values(entry, layers):
-        values = overlay_values(values, layer or {})
+    values = overlay_values({}, *_with_inline_values(entry, layers))
     return InstalledChart(
         name=text_at(entry, "releaseName") or text_at(entry, "name"),
         namespace=text_at(entry, "namespace"),
@@ -130,7 +134,7 @@ def _inflated_release(tree: Files, entry: Manifest, values_files: list[str]) -> 
 
 
 def _with_inline_values(entry: Manifest, files: list[Manifest | None]) -> list[Manifest | None]:
-    """`valuesMerge` says how they combine with `valuesFile`. Each of `additionalValuesFiles` wins over both."""
+    """Order the layers of values. `valuesMerge` places `valuesInline`; `additionalValuesFiles` come last."""
     inline = map_at(entry, "valuesInline")
     if not text_at(entry, "valuesFile"):
         return [inline, *files]

@@ -15,8 +15,8 @@ from pathlib import Path
 from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.kube.resource import Manifest
 from gitops_gen.repository.builds import programs
-from gitops_gen.repository.builds.complaints import cause_of
-from gitops_gen.repository.builds.model import BuildJob, Built, in_order
+from gitops_gen.repository.builds.errors import cause_of
+from gitops_gen.repository.builds.model import BuildJob, BuildResult, sorted_result
 from gitops_gen.repository.files import join
 from gitops_gen.repository.model import map_at
 from gitops_gen.yamlio.read import parse_bytes
@@ -29,7 +29,7 @@ _HELM_WRAPPER = '#!/bin/sh\n[ "$1" = template ] && set -- "$@" --skip-schema-val
 
 
 def build_together(kustomize: programs.Program, builds: list[BuildJob]) -> None:
-    """Sets each build's result."""
+    """Run Kustomize for the builds, in as few processes as possible, and set each one's result."""
     with tempfile.TemporaryDirectory(prefix="gitops-gen-") as scratch:
         batch = _Batch(kustomize, builds, realpath(scratch))
         batch.run(list(range(len(builds))))
@@ -63,11 +63,11 @@ class _Batch:
         wrappers = [f"{_MARKER}{number}" for number in numbers]
         self.write_kustomization(self.scratch, {"resources": wrappers, "buildMetadata": ["originAnnotations"]})
         finished = programs.run(self.kustomize, [self.scratch, *_OPTIONS], self.scratch)
-        if finished.error or not self.share_out(finished.output, numbers):
-            self.split(numbers, finished.error)
+        if finished.error or not self.distribute(finished.output, numbers):
+            self.retry_in_parts(numbers, finished.error)
 
-    def split(self, numbers: list[int], error: str) -> None:
-        """Kustomize stops at the first folder that fails, and mostly names it."""
+    def retry_in_parts(self, numbers: list[int], error: str) -> None:
+        """Rerun a failed batch in parts. Kustomize stops at the first folder that fails, and usually names it."""
         named = re.search(rf"{_MARKER}([0-9]+)", error)
         if named and int(named[1]) in numbers:
             position = numbers.index(int(named[1]))
@@ -78,7 +78,7 @@ class _Batch:
         for part in parts:
             self.run(part)
 
-    def share_out(self, output: bytes, numbers: list[int]) -> bool:
+    def distribute(self, output: bytes, numbers: list[int]) -> bool:
         """Give each build its own objects. False if the output cannot be read."""
         try:
             documents = parse_bytes(output, "")
@@ -86,15 +86,15 @@ class _Batch:
             return False
         objects: dict[int, list[tuple[str, Manifest]]] = {number: [] for number in numbers}
         for document in documents:
-            number = int(_take(document, "labels", _MARKER).removeprefix("n"))
-            file = _take_origin(document).removeprefix(f"{_MARKER}{number}/tree/")
+            number = int(_pop_metadata(document, "labels", _MARKER).removeprefix("n"))
+            file = _pop_origin(document).removeprefix(f"{_MARKER}{number}/tree/")
             objects[number].append((file, document))
         for number in numbers:
             text = json.dumps(objects[number]).replace(_suffix(number), "")
             if _MARKER in text:
                 self.run_alone(number)
             else:
-                self.builds[number].result = in_order([(file, document) for file, document in json.loads(text)])
+                self.builds[number].result = sorted_result([(file, document) for file, document in json.loads(text)])
         return True
 
     def run_alone(self, number: int) -> None:
@@ -104,17 +104,21 @@ class _Batch:
             arguments += self.helm_option()
         finished = programs.run(self.kustomize, arguments, self.scratch)
         if finished.error:
-            build.result = Built([], cause_of(finished.error, build, self.staged_in(number)))
+            build.result = BuildResult([], cause_of(finished.error, build, self.staged_in(number)))
             return
         try:
             documents = parse_bytes(finished.output, "")
         except Refused as refusal:
-            build.result = Built([], f"its output cannot be read: {refusal.diagnostics[0].message}")
+            build.result = BuildResult([], f"its output cannot be read: {refusal.diagnostics[0].message}")
             return
-        build.result = in_order([(join(build.folder, _take_origin(document)), document) for document in documents])
+        objects = []
+        for document in documents:
+            file = join(build.folder, _pop_origin(document))
+            objects.append((file, document))
+        build.result = sorted_result(objects)
 
     def helm_option(self) -> list[str]:
-        """Kustomize has no setting that stops Helm from downloading the schemas that a chart's schema refers to."""
+        """Run Helm through a wrapper, as no Kustomize setting stops Helm from downloading remote JSON schemas."""
         wrapper = Path(self.scratch, "helm-without-schemas")
         wrapper.write_text(_HELM_WRAPPER)
         wrapper.chmod(0o700)
@@ -125,8 +129,8 @@ def _suffix(number: int) -> str:
     return f"-{_MARKER}{number}x"
 
 
-def _take(document: Manifest, section: str, key: str) -> str:
-    """Remove a label or an annotation that was added only for this build."""
+def _pop_metadata(document: Manifest, section: str, key: str) -> str:
+    """Remove a label or an annotation that was added only for this build, and return its value."""
     entries = map_at(document, "metadata", section)
     value = str(entries.pop(key, ""))
     if not entries:
@@ -134,6 +138,6 @@ def _take(document: Manifest, section: str, key: str) -> str:
     return value
 
 
-def _take_origin(document: Manifest) -> str:
-    match = _ORIGIN_FILE.search(_take(document, "annotations", _ORIGIN))
+def _pop_origin(document: Manifest) -> str:
+    match = _ORIGIN_FILE.search(_pop_metadata(document, "annotations", _ORIGIN))
     return (match[1] or match[2] or match[3]) if match else "kustomization.yaml"

@@ -38,12 +38,15 @@ _REMOTE = re.compile(r"[a-z][a-z0-9+]*://|git::|[\w.-]+@[\w.-]+[:/]|github\.com[
 
 
 def kustomization_in(tree: Files, folder: str) -> str | None:
-    paths = (join(folder, name) for name in KUSTOMIZATION_FILES)
-    return next((path for path in paths if tree.is_file(tree.resolve(path))), None)
+    for name in KUSTOMIZATION_FILES:
+        path = join(folder, name)
+        if tree.is_file(tree.resolve(path)):
+            return path
+    return None
 
 
 def kustomize_build(tree: Files, folder: str, edit: ManifestEdit, inflates_charts: bool = False) -> BuildJob:
-    """`edit` changes the folder's own kustomization as the engine does. It gets an empty one if there is none."""
+    """The build of a folder. `edit` changes its kustomization as the engine does, or fills in an empty one."""
     build = BuildJob("kustomize", tree, folder)
     scanner = _Scanner(build, inflates_charts)
     scanner.add_kustomization(kustomization_in(tree, folder) or join(folder, KUSTOMIZATION_FILES[0]), edit)
@@ -90,7 +93,7 @@ class _Scanner:
             return []
 
     def without_remote_files(self, settings: Manifest, file: str) -> Manifest:
-        """Stages each local file that `settings` names."""
+        """Stage each local file that `settings` names, and return `settings` without the remote ones."""
         kept = dict(settings)
         for key, value in settings.items():
             field = key.lower()
@@ -114,7 +117,7 @@ class _Scanner:
         return self.file_entry(field, value, file) if field in _FILE_FIELDS else value
 
     def nested_entry(self, settings: Manifest, file: str) -> Manifest | None:
-        """A patch or a replacement is left out whole if its file is."""
+        """Stage a patch, a replacement or a generator. None if the file at its `path` is left out."""
         kept = self.without_remote_files(settings, file)
         lost_its_file = any(key.lower() == "path" and kept[key] != settings[key] for key in settings)
         return None if lost_its_file else kept
@@ -153,15 +156,15 @@ class _Scanner:
         if b"ENC[" in content:
             self.build.is_exact = False  # Flux decrypts it before the build
         if field == "configurations" and self.build.batch is not None:
-            # They apply to every folder in the process.
+            # Transformer configurations apply to the whole process, so only builds with equal ones share it.
             self.build.batch += sha256(content)
 
     def plugin(self, entry: str, file: str) -> str | None:
-        """Only Kustomize's built-in generators and transformers stay."""
+        """Stage a generator, a transformer or a validator. Only Kustomize's built-in ones are kept."""
         path = join(parent_of(file), entry)
         configurations = self.documents(path) if self.tree.is_file(path) else _inline_documents(entry)
         if not configurations or not all(map(_is_harmless_builtin, configurations)):
-            name = "inline in " + file if "\n" in entry else path
+            name = f"inline in {file}" if "\n" in entry else path
             self.build.leave_out(Unseen("plugin", name))
             return None
         kept = [self.without_remote_files(configuration, file) for configuration in configurations]
@@ -184,7 +187,7 @@ class _Scanner:
         return None
 
     def staged_name(self, entry: str, path: str, file: str) -> str:
-        """Links are not staged, and a folder that a path only passes through may not be either."""
+        """Rewrite an entry that goes through a link or an inner `..`, as what it passes through may not be staged."""
         if path == join(parent_of(file), entry) and "/../" not in entry.lstrip("./"):
             return entry
         return posixpath.relpath(f"/{path}", f"/{parent_of(file)}")
@@ -195,7 +198,7 @@ class _Scanner:
         self.build.fail(BuildFailure(message, Span(source, start, start + len(entry)) if start >= 0 else None))
 
     def without_remote_charts(self, kustomization: Manifest, file: str) -> Manifest:
-        """Flux never inflates charts, so there the field stays, and Kustomize rejects it."""
+        """Keep only the local `helmCharts`. Flux inflates no chart, so for it the field stays and the build fails."""
         if not self.inflates_charts:
             return kustomization
         kept = {key: value for key, value in kustomization.items() if key.lower() != "helmchartinflationgenerator"}
@@ -220,5 +223,5 @@ def _inline_documents(entry: str) -> list[Any]:
 
 
 def _is_harmless_builtin(configuration: Any) -> bool:
-    """The one that inflates charts would download them."""
+    """Whether a plugin is built in, and is not the Helm generator, which would download charts."""
     return dig(configuration, "apiVersion") == "builtin" and "Helm" not in text_at(configuration, "kind")

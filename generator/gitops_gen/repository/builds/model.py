@@ -12,26 +12,26 @@ from gitops_gen.repository.model import BuildFailure, InstalledChart, Unseen, te
 from gitops_gen.yamlio.read import parse
 
 
-class Built(NamedTuple):
-    """What a build gave: each object with the file that it came from, or the program's complaint."""
+class BuildResult(NamedTuple):
+    """A build's objects, each with the file that it came from; or the program's error."""
 
     objects: list[tuple[str, Manifest]]
     error: str = ""
 
 
-def in_order(objects: list[tuple[str, Manifest]]) -> Built:
-    """The same order, whether the folder was built alone, with others or in parts."""
+def sorted_result(objects: list[tuple[str, Manifest]]) -> BuildResult:
+    """Sort the objects, so that their order is the same whether the folder was built alone, in a batch or in parts."""
 
     def identity(entry: tuple[str, Manifest]) -> tuple[str, ...]:
         file, document = entry
         names = [text_at(document, "metadata", field) for field in ("namespace", "name")]
         return (file, text_at(document, "kind"), *names)
 
-    return Built(sorted(objects, key=identity))
+    return BuildResult(sorted(objects, key=identity))
 
 
 class BuildJob:
-    """The program runs on a copy of `staged` and sees nothing else, so these bytes decide its result."""
+    """The inputs and the result of one build. The program sees nothing but a copy of the files in `staged`."""
 
     def __init__(self, program: Literal["kustomize", "helm", "none"], tree: Files, folder: str) -> None:
         self.program = program
@@ -39,13 +39,13 @@ class BuildJob:
         self.folder = folder
         self.arguments: list[str] = []
         self.staged: dict[str, bytes] = {}
-        self.resource_files: set[str] = set()  # those of them that a kustomization lists as manifests
+        self.resource_files: set[str] = set()  # the staged files that a kustomization lists as manifests
         self.batch: str | None = ""  # builds with the same value can share a process; None runs alone
         self.releases: list[InstalledChart] = []  # the charts that it would download
         self.unseen: list[Unseen] = []
         self.is_exact = True  # false if the engine has inputs that this lacks, so that a failure proves nothing
         self.failure: BuildFailure | None = None  # known without running the program
-        self.result = Built([])
+        self.result = BuildResult([])
 
     def stage(self, path: str) -> None:
         self.staged[path] = self.tree.read(self.tree.resolve(path))
@@ -61,18 +61,21 @@ class BuildJob:
         self.failure = self.failure or failure
 
     def as_failure(self) -> BuildFailure:
-        """The program's complaint, placed in the file that it starts with."""
+        """The program's error, located in the file that the error starts by naming."""
         file = self.result.error.partition(": ")[0]
         if not self.tree.is_file(file):
             return self._duplicate_key() or BuildFailure(self.result.error)
         source = self.tree.source(file)
-        # Kustomize counts from the start of the document, so the number holds only in a file with one.
-        line = re.search(r"\bline ([0-9]+):", self.result.error) if "\n---" not in source.text else None
-        start = len("".join(source.text.splitlines(keepends=True)[: int(line[1]) - 1])) if line else 0
+        line = re.search(r"\bline ([0-9]+):", self.result.error)
+        start = 0
+        # Kustomize counts lines from the start of the document, so the number is right only in a file of one document.
+        if line and "\n---" not in source.text:
+            lines_before = source.text.splitlines(keepends=True)[: int(line[1]) - 1]
+            start = sum(map(len, lines_before))
         return BuildFailure(self.result.error, Span(source, start, start), file=file)
 
     def _duplicate_key(self) -> BuildFailure | None:
-        """Kustomize names the key, but not the file."""
+        """Locate a duplicate key. Kustomize names the key, but not the file."""
         named = re.search(r'mapping key "(.*?)" already defined', self.result.error)
         if named is None:
             return None

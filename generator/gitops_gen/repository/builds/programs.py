@@ -17,7 +17,7 @@ class Program(NamedTuple):
     identity: str  # changes when the program is replaced
 
 
-class Finished(NamedTuple):
+class ProgramResult(NamedTuple):
     output: bytes
     error: str  # empty if it succeeded
 
@@ -45,8 +45,8 @@ def _program(path: str, *arguments: str) -> Program:
     return Program((path, *arguments), f"{os.path.realpath(path)} {status.st_size} {status.st_mtime_ns}")
 
 
-def run(program: Program, arguments: list[str], scratch: str) -> Finished:
-    """`scratch` is a private folder. It takes the place of the user's plugins and cluster settings."""
+def run(program: Program, arguments: list[str], scratch: str) -> ProgramResult:
+    """Run a program in isolation. The private folder `scratch` replaces the user's plugins and kubeconfig."""
     environment = {
         **os.environ,
         "GIT_ALLOW_PROTOCOL": "none",
@@ -62,24 +62,24 @@ def run(program: Program, arguments: list[str], scratch: str) -> Finished:
     except subprocess.TimeoutExpired:
         raise EnvironmentFailure(f"{name} did not finish within {TIME_LIMIT} seconds") from None
     if result.returncode == 0:
-        return Finished(result.stdout, "")
-    complaint = result.stderr.decode(errors="replace")
-    error = _error_in(complaint)
+        return ProgramResult(result.stdout, "")
+    stderr = result.stderr.decode(errors="replace")
+    error = _error_in(stderr)
     if not error or error.startswith("unknown flag"):
         # It was killed, or is too old, or is a version manager's shim: the folder is not at fault.
-        first_line = complaint.strip().partition("\n")[0]
+        first_line = stderr.strip().partition("\n")[0]
         hint = "gitops-gen needs Kustomize 5 and Helm 3.16, or later"
         raise EnvironmentFailure(f"{name} ended with status {result.returncode}: {first_line}", hint)
-    return Finished(b"", error)
+    return ProgramResult(b"", error)
 
 
-def _error_in(complaint: str) -> str:
-    if plain := re.search(r"^error: (.*)", complaint, re.IGNORECASE | re.MULTILINE | re.DOTALL):
+def _error_in(stderr: str) -> str:
+    if plain := re.search(r"^error: (.*)", stderr, re.IGNORECASE | re.MULTILINE | re.DOTALL):
         return plain[1].strip()
     # The kubectl of Google Cloud's SDK logs the error instead, in quotes, or between < and > if it has several lines.
-    if quoted := re.search(r'"command failed" err="(.*)"', complaint):
+    if quoted := re.search(r'"command failed" err="(.*)"', stderr):
         return re.sub(r'\\(["\\])', r"\1", quoted[1])
-    if lines := re.search(r'"command failed" err=<\n(.*)\n >', complaint, re.DOTALL):
+    if lines := re.search(r'"command failed" err=<\n(.*)\n >', stderr, re.DOTALL):
         return lines[1].strip()
     return ""
 

@@ -1,4 +1,4 @@
-"""Give builds their results: from the cache, or from Kustomize and Helm on every core."""
+"""Run builds: take each result from the cache, or from Kustomize and Helm on every core."""
 
 import math
 import os
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from gitops_gen.repository.builds import cache, helm, kustomize, programs, shards
-from gitops_gen.repository.builds.model import BuildJob, Built
+from gitops_gen.repository.builds.model import BuildJob, BuildResult
 
 # Called with the number of builds that are done, and the number that are known so far.
 ProgressCallback = Callable[[int, int], None]
@@ -19,7 +19,7 @@ _BYTES_IN_A_BATCH = 400_000
 class Runner:
     def __init__(self, progress: ProgressCallback | None = None) -> None:
         self.progress = progress
-        self.results: dict[bytes, Built] = {}
+        self.results: dict[bytes, BuildResult] = {}
         self.known = 0
         self.done = 0
 
@@ -32,14 +32,18 @@ class Runner:
         return programs.find_helm()
 
     def run(self, builds: list[BuildJob]) -> None:
-        digests = {build: cache.digest_of(build, self._identity(build)) for build in builds if build.needs_to_run}
+        runnable = [build for build in builds if build.needs_to_run]
+        digests = {build: cache.digest_of(build, self._identity(build)) for build in runnable}
         missing: dict[bytes, BuildJob] = {}
         for build, digest in digests.items():
             if result := self.results.get(digest) or cache.load(digest):
                 self.results[digest] = result
             else:
                 missing.setdefault(digest, build)
-        whole = [build for build in missing.values() if not self._run_in_parts(build)]
+        whole = []
+        for build in missing.values():
+            if not self._run_in_parts(build):
+                whole.append(build)
         self._run_batches(_batches(whole))
         for digest, build in missing.items():
             self.results[digest] = build.result
@@ -48,6 +52,7 @@ class Runner:
             build.result = self.results[digest]
 
     def _run_in_parts(self, build: BuildJob) -> bool:
+        """Run a very large build in shards. False if it has to run whole."""
         parts = shards.split(build)
         if not parts:
             return False

@@ -12,7 +12,7 @@ import zlib
 from codecs import BOM_UTF8
 
 from gitops_gen.kube.resource import Manifest
-from gitops_gen.repository.builds.model import BuildJob, Built, in_order
+from gitops_gen.repository.builds.model import BuildJob, BuildResult, sorted_result
 from gitops_gen.repository.model import text_at
 
 _OBJECTS_IN_A_SHARD = 100
@@ -26,7 +26,7 @@ _RENAMING = re.compile(rb"(?i)\"name(?:prefix|suffix)\"|allowNameChange|/metadat
 
 
 def split(build: BuildJob) -> list[BuildJob]:
-    """The first part has none of those objects. Empty if the folder is best built whole."""
+    """Split a build into shards, or return none if it is best run whole. The first has only the shared objects."""
     total = sum(len(_DIVISIBLE_OBJECT.findall(build.staged[path])) for path in build.resource_files)
     count = math.ceil(total / _OBJECTS_IN_A_SHARD)
     if count < _FEWEST_SHARDS or any(map(_RENAMING.search, build.staged.values())):
@@ -34,7 +34,7 @@ def split(build: BuildJob) -> list[BuildJob]:
     parts = [_empty_copy(build) for _ in range(count + 1)]
     for path in build.resource_files:
         for document in _SEPARATOR.split(build.staged[path].removeprefix(BOM_UTF8)):
-            # By content, so that an edit leaves the other parts' cached results in use.
+            # The shard is chosen by content, so that after an edit the other shards are still in the cache.
             chosen = [parts[1 + zlib.crc32(document) % count]] if _DIVISIBLE_OBJECT.search(document) else parts
             for part in chosen:
                 part.staged[path] += b"\n---\n" + document
@@ -49,8 +49,8 @@ def _empty_copy(build: BuildJob) -> BuildJob:
     return part
 
 
-def joined(parts: list[BuildJob]) -> Built | None:
-    """None if a part has failed or two have the same object. The whole build then says what is wrong."""
+def joined(parts: list[BuildJob]) -> BuildResult | None:
+    """Join the shards' results. None if one failed or two have the same object: the folder is then built whole."""
     if any(part.result.error for part in parts):
         return None
     objects = list(parts[0].result.objects)
@@ -58,7 +58,7 @@ def joined(parts: list[BuildJob]) -> Built | None:
     for part in parts[1:]:
         objects += [(file, document) for file, document in part.result.objects if _identity(document) not in shared]
     distinct = {_identity(document) for _, document in objects}
-    return in_order(objects) if len(distinct) == len(objects) else None
+    return sorted_result(objects) if len(distinct) == len(objects) else None
 
 
 def _identity(document: Manifest) -> tuple[str, ...]:

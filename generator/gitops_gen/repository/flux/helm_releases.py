@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.diagnostics.model import Source
 from gitops_gen.kube.resource import UNKNOWN, Manifest
 from gitops_gen.repository.builds.helm_inputs import (
@@ -10,6 +9,7 @@ from gitops_gen.repository.builds.helm_inputs import (
     helm_build,
     is_chart,
     overlay_values,
+    parse_map,
     read_map,
     with_value,
 )
@@ -19,23 +19,20 @@ from gitops_gen.repository.files import Files, join
 from gitops_gen.repository.flux import sources
 from gitops_gen.repository.model import BuildFailure, InstalledChart, Owner, Ref, list_at, map_at, text_at
 from gitops_gen.repository.urls import last_part
-from gitops_gen.yamlio.lenient import parse_keeping_last
 from gitops_gen.yamlio.scalars import resolve
 from gitops_gen.yamlio.tree import dig
 
 
 def can_be_read(owner: Owner, context: Context) -> bool:
     """False while its source or its values may yet turn up in a folder that has not been read."""
-    holders = [_values_holder(entry, owner) for entry in list_at(owner.spec, "valuesFrom")]
-    config_maps = [ref for ref in holders if ref.kind == "ConfigMap"]
-    return sources.is_declared(sources.source_of(owner), context) and all(ref in context.objects for ref in config_maps)
+    return sources.has_inputs(owner, list_at(owner.spec, "valuesFrom"), context)
 
 
 def plan(owner: Owner, context: Context) -> list[BuildJob]:
     template, source = _chart_template(owner, context)
     release = _release(owner, template, source, context)
     tree = sources.tree_of(source, context) if release.chart or source.kind == "ExternalArtifact" else None
-    folder = join("", text_at(template, "chart")).lstrip("/") or "."
+    folder = sources.path_in_source(text_at(template, "chart"))
     if tree is None or source.kind == "OCIRepository" or tree.in_submodule(folder) or folder.endswith(".tgz"):
         owner.releases.append(release)
         return []
@@ -92,27 +89,21 @@ def _local_chart(
         span = owner.at("spec", "chart", "spec", "chart")
         owner.failure = BuildFailure(f"there is no chart at its path `{folder}`", span, folder)
         return []
-    values: Manifest = {}
-    for name in values_files:
-        values = overlay_values(values, read_map(tree, join(".", str(name))) or {})
+    layers = [read_map(tree, join(".", str(name))) for name in values_files]
     metadata = read_map(tree, join(folder, CHART_FILE))
     release = release._replace(
         chart=text_at(metadata, "name"),
         version=text_at(metadata, "version"),
         url=folder,
-        values=overlay_values(values, release.values),
+        values=overlay_values({}, *layers, release.values),
         is_local=True,
     )
     owner.releases.append(release)
     return [helm_build(tree, folder, release)]
 
 
-def _values_holder(entry: Any, owner: Owner) -> Ref:
-    return Ref(text_at(entry, "kind"), owner.ref.namespace, text_at(entry, "name"))
-
-
 def _values(owner: Owner, context: Context) -> tuple[Manifest, bool]:
-    """The merged values, and whether these are all. Inline values win, except over an entry with `targetPath`."""
+    """The merged values, and whether all could be read. Inline values win, except over an entry with `targetPath`."""
     values: Manifest = {}
     single_values = {}
     complete = owner.spec.get("values") is not UNKNOWN
@@ -120,7 +111,9 @@ def _values(owner: Owner, context: Context) -> tuple[Manifest, bool]:
         text = _values_text(entry, owner, context)
         if target := text_at(entry, "targetPath"):
             single_values[target] = UNKNOWN if text is None else resolve(text)
-        elif (layer := _parsed_values(text)) is None:
+            continue
+        layer = _parsed_values(text)
+        if layer is None:
             complete = False
         else:
             values = overlay_values(values, layer)
@@ -131,13 +124,14 @@ def _values(owner: Owner, context: Context) -> tuple[Manifest, bool]:
 
 
 def _values_text(entry: Any, owner: Owner, context: Context) -> str | None:
-    """None for a Secret, whose values are never read."""
-    holder = context.objects.get(_values_holder(entry, owner))
+    """The text that an entry of `valuesFrom` names. None if it is missing or is in a Secret, which is never read."""
+    holder = context.objects.get(sources.local_reference(entry, owner))
     if holder is None or holder.kind != "ConfigMap":
         return None
     key = text_at(entry, "valuesKey") or "values.yaml"
-    for version in (holder.data, holder.built):
-        if isinstance(text := dig(version, "data", key), str):
+    for manifest in (holder.data, holder.built):
+        text = dig(manifest, "data", key)
+        if isinstance(text, str):
             return text
     return None
 
@@ -145,7 +139,4 @@ def _values_text(entry: Any, owner: Owner, context: Context) -> str | None:
 def _parsed_values(text: str | None) -> Manifest | None:
     if text is None or text.startswith("ENC["):
         return None
-    try:
-        return map_at(parse_keeping_last(Source("values", text)), 0)
-    except Refused:
-        return None
+    return parse_map(Source("values", text))

@@ -10,7 +10,7 @@ from gitops_gen.repository.builds.model import BuildJob
 from gitops_gen.repository.context import Context
 from gitops_gen.repository.files import YAML_SUFFIXES, Files, join
 from gitops_gen.repository.flux import sources
-from gitops_gen.repository.model import AppliedObject, BuildFailure, Owner, Ref, Unseen, list_at, map_at, text_at
+from gitops_gen.repository.model import AppliedObject, BuildFailure, Owner, Unseen, list_at, map_at, text_at
 from gitops_gen.yamlio.tree import dig
 
 _SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
@@ -26,14 +26,12 @@ _KUSTOMIZATION_FIELDS = set(
 
 
 def folder_of(spec: Manifest) -> str:
-    """Flux keeps the path inside the source, however it starts."""
-    return join("", text_at(spec, "path")).lstrip("/") or "."
+    return sources.path_in_source(text_at(spec, "path"))
 
 
 def can_be_read(owner: Owner, context: Context) -> bool:
     """False while its source or its variables may yet turn up in a folder that has not been read."""
-    config_maps = [ref for ref in _variable_sources(owner) if ref.kind == "ConfigMap"]
-    return sources.is_declared(sources.source_of(owner), context) and all(ref in context.objects for ref in config_maps)
+    return sources.has_inputs(owner, list_at(owner.spec, "postBuild", "substituteFrom"), context)
 
 
 def plan(owner: Owner, context: Context) -> list[BuildJob]:
@@ -49,7 +47,7 @@ def plan(owner: Owner, context: Context) -> list[BuildJob]:
     if not tree.is_folder(folder):
         owner.failure = _missing_path(owner, folder, context.files)
         return []
-    return [folder_build(tree, folder, _settled_spec(owner))]
+    return [folder_build(tree, folder, _spec_for_kustomize(owner))]
 
 
 def _missing_path(owner: Owner, folder: str, files: Files) -> BuildFailure:
@@ -62,8 +60,8 @@ def _missing_path(owner: Owner, folder: str, files: Files) -> BuildFailure:
     return BuildFailure(f"its path `{folder}` {reason}", owner.at("spec", "path"), folder)
 
 
-def _settled_spec(owner: Owner) -> Manifest:
-    """Kustomize needs text, so a field with a variable that cannot be read is passed as it was written."""
+def _spec_for_kustomize(owner: Owner) -> Manifest:
+    """The spec with no UNKNOWN in what Kustomize reads: a field with an unreadable variable is passed as written."""
     written = map_at(owner.declaration.built, "spec") if owner.declaration else {}
     spec = dict(owner.spec)
     for key in (*_OVERRIDES, "patches", "components", "images"):
@@ -81,7 +79,9 @@ def folder_build(tree: Files, folder: str, spec: Manifest) -> BuildJob:
         kustomization = _as_flux_reads_it(written)
         if kustomization_in(tree, folder) is None:
             kustomization["resources"] = ["./" + path.removeprefix(f"{folder}/") for path in _scan(tree, folder)]
-        kustomization.update({field: spec[key] for key, field in _OVERRIDES.items() if spec.get(key)})
+        for key, field in _OVERRIDES.items():
+            if spec.get(key):
+                kustomization[field] = spec[key]
         for field, entries in additions.items():
             if entries:
                 kustomization[field] = [*list_at(kustomization, field), *entries]
@@ -107,7 +107,7 @@ def _with_tag_as_text(image: Any) -> Any:
 
 
 def _components(tree: Files, folder: str, spec: Manifest) -> tuple[list[str], list[str]]:
-    """Those to build, and those whose path has a variable that cannot be read."""
+    """The components to build, and the components whose path has a variable that cannot be read."""
     known, unknown = [], []
     for component in map(str, list_at(spec, "components")):
         if "${" in component:
@@ -118,6 +118,7 @@ def _components(tree: Files, folder: str, spec: Manifest) -> tuple[list[str], li
 
 
 def _scan(tree: Files, folder: str) -> Iterator[str]:
+    """The resources that Flux lists for a folder with no kustomization."""
     for path in tree.children(folder):
         if not tree.is_folder(path):
             if path.endswith(YAML_SUFFIXES):
@@ -140,22 +141,20 @@ def finish(owner: Owner, context: Context) -> None:
         owner.objects = [_substituted(applied, variables, complete) for applied in owner.objects]
 
 
-def _variable_sources(owner: Owner) -> list[Ref]:
-    entries = list_at(owner.spec, "postBuild", "substituteFrom")
-    return [Ref(text_at(entry, "kind"), owner.ref.namespace, text_at(entry, "name")) for entry in entries]
-
-
 def _variables(owner: Owner, context: Context) -> tuple[dict[str, str | None], bool]:
-    """Each variable's value, or None where it cannot be read; and whether there are no others."""
+    """Each variable's value, or None where it cannot be read; and whether all the variables' names are known."""
     variables: dict[str, str | None] = {}
     complete = True
-    for ref in _variable_sources(owner):
-        holder = context.objects.get(ref) or next((applied for applied in owner.objects if applied.ref == ref), None)
+    for entry in list_at(owner.spec, "postBuild", "substituteFrom"):
+        ref = sources.local_reference(entry, owner)
+        holder = context.objects.get(ref)
+        if holder is None:
+            holder = next((applied for applied in owner.objects if applied.ref == ref), None)
         if holder is None:
             complete = False
             owner.unread_variables.append(ref)
         elif ref.kind == "Secret":
-            # Even one in the clear is left unread, so that no message can show its values.
+            # Even an unencrypted Secret is left unread, so that no message can show its values.
             variables.update(dict.fromkeys([*map_at(holder.data, "data"), *map_at(holder.data, "stringData")]))
             owner.unread_variables.append(ref)
         else:
@@ -177,8 +176,10 @@ def _substituted(applied: AppliedObject, variables: dict[str, str | None], compl
     if "disabled" in toggles or "${" not in repr(applied.data):
         return applied
     if applied.kind == "Secret":
-        data = resolve(Resource(applied.data), variables, complete)[0].data
+        resolved, _ = resolve(Resource(applied.data), variables, complete)
+        data = resolved.data
     else:
         # `resolve` leaves a top-level `data` unknown, and a ConfigMap's may hold a chart's values or more variables.
-        data = resolve(Resource({"object": applied.data}), variables, complete)[0].data["object"]
+        resolved, _ = resolve(Resource({"object": applied.data}), variables, complete)
+        data = resolved.data["object"]
     return AppliedObject(data, applied.file, applied.files, applied.data)

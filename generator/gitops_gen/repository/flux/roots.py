@@ -29,19 +29,19 @@ def files_with_kustomizations(files: Files) -> list[str]:
 
 
 def bootstrapped_roots(files: Files) -> Iterator[FluxRoot]:
-    """Those that `flux bootstrap` or the Flux Operator sets up."""
+    """The roots that `flux bootstrap` or the Flux Operator sets up."""
     for path in yaml_files_with(files, b"sync:", _SYNC_SETTINGS):
         for document in documents_in(files, path):
             for sync in _sync_settings(document):
                 if text_at(sync, "path") and "{{" not in sync["path"]:
-                    yield _placed(synced_folder(files, path, sync), files)
+                    yield _with_source_folder(synced_folder(files, path, sync), files)
     for path in files.paths:
         if path.rpartition("/")[2] == "gotk-sync.yaml":
-            yield from (_placed(root, files) for root in _roots_in(files, path))
+            yield from (_with_source_folder(root, files) for root in _roots_in(files, path))
 
 
-def _placed(root: FluxRoot, files: Files) -> FluxRoot:
-    """An OCI artifact or a bucket is often filled from a subfolder, and then all paths start there."""
+def _with_source_folder(root: FluxRoot, files: Files) -> FluxRoot:
+    """Find the subfolder that the root's OCI artifact or bucket is filled from. All its paths start there."""
     if text_at(root.kustomization.data, "spec", "sourceRef", "kind") not in ("OCIRepository", "Bucket"):
         return root
     file = root.kustomization.file
@@ -57,7 +57,7 @@ def _placed(root: FluxRoot, files: Files) -> FluxRoot:
 
 
 def self_applying_roots(files: Files, paths: list[str]) -> list[FluxRoot]:
-    """The outermost first, as one may apply another."""
+    """The Kustomizations that apply their own file. The outermost come first, as one may apply another."""
     roots = []
     for path in paths:
         roots += [root for root in _roots_in(files, path) if _is_self_applying_root(root, paths)]
@@ -65,15 +65,17 @@ def self_applying_roots(files: Files, paths: list[str]) -> list[FluxRoot]:
 
 
 def _is_self_applying_root(root: FluxRoot, paths: list[str]) -> bool:
-    """An app's Kustomization may also be in the app's own folder. A root has its source, or others to apply."""
-    own = root.kustomization
-    if own.name == NAMESPACE or not is_within(own.file, root.folder):
-        return is_within(own.file, root.folder)
+    """Tell a root from an app's Kustomization in the app's folder: a root has its source, or applies other ones."""
+    kustomization = root.kustomization
+    if not is_within(kustomization.file, root.folder):
+        return False
+    if kustomization.name == NAMESPACE:
+        return True
     if root.folder == ".":
         return False  # with no path, it is more often on another source than on the whole of this one
-    source = text_at(own.data, "spec", "sourceRef", "name")
+    source = text_at(kustomization.data, "spec", "sourceRef", "name")
     has_source = any(applied.name == source for applied in root.others)
-    return has_source or any(path != own.file and is_within(path, root.folder) for path in paths)
+    return has_source or any(path != kustomization.file and is_within(path, root.folder) for path in paths)
 
 
 def _roots_in(files: Files, path: str) -> Iterator[FluxRoot]:
@@ -86,7 +88,7 @@ def _roots_in(files: Files, path: str) -> Iterator[FluxRoot]:
 
 
 def _dependencies_beside(files: Files, root: AppliedObject) -> Iterator[AppliedObject]:
-    """A root cannot apply what it depends on, so that is applied by hand with it, and so are its sources."""
+    """The root's dependencies in its folder, and their sources. A root cannot apply them, so a person does."""
     names = [text_at(entry, "name") for entry in list_at(root.data, "spec", "dependsOn")]
     if not names:
         return
@@ -97,7 +99,7 @@ def _dependencies_beside(files: Files, root: AppliedObject) -> Iterator[AppliedO
 
 
 def _sync_settings(document: Any) -> Iterator[Manifest]:
-    """Of a FluxInstance, or in the values of the flux-instance chart, wherever those are written."""
+    """The `sync` settings of a FluxInstance, or of the flux-instance chart in values, a HelmRelease or a helmfile."""
     if text_at(document, "kind") == "FluxInstance":
         yield map_at(document, "spec", "sync")
     yield map_at(document, "instance", "sync")

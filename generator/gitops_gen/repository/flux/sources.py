@@ -19,7 +19,7 @@ _IGNORED_BY_DEFAULT = re.compile(
 
 
 def reference(entry: Any, owner_namespace: str, default_kind: str = "") -> Ref:
-    """A `sourceRef`, a `chartRef` or an entry of `dependsOn`. A part that cannot be told makes the name empty."""
+    """Read a `sourceRef`, a `chartRef` or an entry of `dependsOn`. If a part is unknown, the name is empty."""
     namespace = text_at(entry, "namespace")
     if map_at(entry).get("namespace") and not namespace:
         return Ref(default_kind, "", "")
@@ -27,23 +27,39 @@ def reference(entry: Any, owner_namespace: str, default_kind: str = "") -> Ref:
 
 
 def source_of(owner: Owner) -> Ref:
-    """Of a Kustomization or a HelmRelease."""
+    """The source that a Kustomization or a HelmRelease names."""
     spec = owner.spec
     entry = spec.get("sourceRef") or spec.get("chartRef") or map_at(spec, "chart", "spec", "sourceRef")
     return reference(entry, owner.ref.namespace)
 
 
-def is_declared(source: Ref, context: Context) -> bool:
-    return source in context.objects or source in context.own_sources or source in context.artifact_generators
+def local_reference(entry: Any, owner: Owner) -> Ref:
+    """Read an entry of `valuesFrom` or `substituteFrom`, which is always in the owner's namespace."""
+    return Ref(text_at(entry, "kind"), owner.ref.namespace, text_at(entry, "name"))
+
+
+def has_inputs(owner: Owner, entries: list[Any], context: Context) -> bool:
+    """Whether the owner's source, and each ConfigMap that `entries` name, has been read."""
+    source = source_of(owner)
+    if not (source in context.objects or source in context.own_sources or source in context.artifact_generators):
+        return False
+    refs = [local_reference(entry, owner) for entry in entries]
+    return all(ref in context.objects for ref in refs if ref.kind == "ConfigMap")
+
+
+def path_in_source(path: str) -> str:
+    """Normalise a path as Flux does: it stays inside the source, even if it starts with `/` or `..`."""
+    return join("", path).lstrip("/") or "."
 
 
 def address_of(source: Ref, context: Context) -> str:
     declared = context.objects.get(source)
-    return (declared and text_at(declared.data, "spec", "url")) or f"{source.kind} {source.qualified_name}"
+    url = text_at(declared.data, "spec", "url") if declared else ""
+    return url or f"{source.kind} {source.qualified_name}"
 
 
 def tree_of(source: Ref, context: Context) -> Files | None:
-    """None for another repository."""
+    """The files that a source provides. None if they come from another repository."""
     if source not in context.trees:
         context.trees[source] = None  # an artifact may name itself as its source
         declared = context.objects.get(source)
@@ -61,7 +77,8 @@ def _pushed_folder(context: Context, source: AppliedObject | None) -> Files | No
         return None
     files = _without_ignored(context.files, source)
     prefix = f"{context.source_folder}/"
-    return files.copied({path.removeprefix(prefix): files.resolve(path) for path in files.below(context.source_folder)})
+    origins = {path.removeprefix(prefix): files.resolve(path) for path in files.below(context.source_folder)}
+    return files.copied(origins)
 
 
 def _is_this_repository(source: AppliedObject, context: Context) -> bool:
@@ -83,7 +100,11 @@ def _without_ignored(files: Files, source: AppliedObject | None) -> Files:
     def is_ignored(path: str) -> bool:
         if not rules:
             return _IGNORED_BY_DEFAULT.search(f"/{path}") is not None
-        return next((ignores for rule, ignores in reversed(rules) if rule.fullmatch(path)), False)
+        # Unlike git, Flux tests each file on its own. The last rule that matches decides.
+        for rule, ignores in reversed(rules):
+            if rule.fullmatch(path):
+                return ignores
+        return False
 
     tree = files.without(is_ignored)
     # Whatever `include` brings from other repositories is as unreadable as a submodule.
@@ -93,7 +114,7 @@ def _without_ignored(files: Files, source: AppliedObject | None) -> Files:
 
 
 def _ignore_rules(files: Files, own_patterns: str) -> list[tuple[re.Pattern[str], bool]]:
-    """The files nearest to the top come first, and the source's own patterns last."""
+    """The ignore rules in order: each .sourceignore from the top down, and then the source's own `ignore`."""
     paths = sorted((path for path in files.paths if path.endswith(_IGNORE_FILE)), key=len)
     texts = [(parent_of(path), files.source(path).text) for path in paths]
     rules = []
@@ -105,13 +126,13 @@ def _ignore_rules(files: Files, own_patterns: str) -> list[tuple[re.Pattern[str]
 
 
 def _ignore_rule(folder: str, line: str) -> tuple[re.Pattern[str], bool]:
-    """A line in the syntax of .gitignore. Unlike git, Flux tests each file on its own, and the last match decides."""
+    """Compile a line in the syntax of .gitignore. Also returns whether a match is ignored, or included again."""
     pattern = line.removeprefix("!")
     prefix = "" if folder == "." else re.escape(f"{folder}/")
     if "/" not in pattern.rstrip("/"):
         prefix += "(?:.*/)?"
     suffix = "/.*" if pattern.endswith("/") else "(?:/.*)?"
-    return re.compile(prefix + globs.expression(pattern.strip("/")) + suffix), not line.startswith("!")
+    return re.compile(prefix + globs.to_regex(pattern.strip("/")) + suffix), not line.startswith("!")
 
 
 def _generated_artifact(generator: AppliedObject, name: str, context: Context) -> Files | None:
@@ -130,19 +151,20 @@ def _generated_artifact(generator: AppliedObject, name: str, context: Context) -
 
 
 def _copies(tree: Files, pattern: str, copy: Any) -> dict[str, str]:
-    """As `cp -r`: a folder is copied with its name, and a pattern's matches without the part before the wildcard."""
-    target = text_at(copy, "to").partition("/")[2]
+    """Map each new path to its origin, as `cp -r` would. A folder keeps its name; a pattern loses its fixed prefix."""
+    destination = text_at(copy, "to").partition("/")[2]
     path = join(".", pattern)
     if tree.is_file(path):
-        is_folder = not target or target.endswith("/")
-        return {join(".", target + posixpath.basename(path) if is_folder else target): tree.original(path)}
+        if not destination or destination.endswith("/"):
+            destination += posixpath.basename(path)
+        return {join(".", destination): tree.original(path)}
     start, matches = _matching_files(tree, path)
     excluded = [f"**/{pattern}" for pattern in list_at(copy, "exclude")]
     copies = {}
     for file in matches:
         if not any(globs.matches_path(pattern, file) for pattern in excluded):
             relative = posixpath.relpath(f"/{file}", f"/{start}")
-            copies[join(target or ".", relative)] = tree.original(tree.resolve(file))
+            copies[join(destination or ".", relative)] = tree.original(tree.resolve(file))
     return copies
 
 
@@ -157,6 +179,5 @@ def _matching_files(tree: Files, path: str) -> tuple[str, list[str]]:
 def remote_cluster(owner: Owner) -> str:
     """A name for the cluster that an owner with `kubeConfig` applies to."""
     settings = map_at(owner.spec, "kubeConfig")
-    return (
-        f"{owner.ref.namespace}/{text_at(settings, 'secretRef', 'name') or text_at(settings, 'configMapRef', 'name')}"
-    )
+    name = text_at(settings, "secretRef", "name") or text_at(settings, "configMapRef", "name")
+    return f"{owner.ref.namespace}/{name}"

@@ -1,4 +1,4 @@
-"""Shorten what Kustomize or Helm said to its cause, without the values that it quotes."""
+"""Shorten an error from Kustomize or Helm to its cause, and redact the values that it quotes."""
 
 import re
 
