@@ -1,6 +1,6 @@
 import pytest
 
-from gitops_gen.audit.metallb.check import Stated, check_manifests
+from gitops_gen.audit.metallb.check import Overrides, check_manifests
 from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.metallb.releases import LATEST
 from gitops_gen.report.formats import as_json, as_text, where
@@ -34,7 +34,7 @@ spec:
 def check(*texts, version=LATEST, backend="frr"):
     files = [(f"{n}.yaml", text.encode() if isinstance(text, str) else text) for n, text in enumerate(texts)]
     try:
-        return check_manifests(files, Stated(version, backend))
+        return check_manifests(files, Overrides(version, backend))
     except Refused as refusal:
         return refusal.diagnostics
 

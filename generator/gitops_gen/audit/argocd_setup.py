@@ -15,15 +15,15 @@ class ArgoSetup(NamedTuple):
     projects: dict[str, AppliedObject]  # by name, as all are in Argo CD's own namespace
     waits_for_applications: bool
     has_global_projects: bool
-    has_project_repositories: bool  # a repository's Secret can admit it to a project
-    tracking_label: str  # empty unless it is set to tell an Application's objects by a label
+    has_project_repositories: bool  # a repository's Secret can add that repository to a project
+    tracking_label: str  # empty unless Argo CD tracks an Application's objects by a label
 
 
 def read_setup(files: Files, cluster: Cluster) -> ArgoSetup:
-    """Its settings may be in a ConfigMap, in a patch or in a chart's values, so all YAML is searched."""
+    """Read Argo CD's settings. They may be in a ConfigMap, a patch or a chart's values, so all YAML is searched."""
     projects = {}
     for owner, applied in cluster.objects():
-        # One that is only thought to be applied by hand is no ground for refusing anything.
+        # Skip a project that is only guessed to be applied by hand: a guess must not cause an error.
         if applied.kind == "AppProject" and (owner.parent or applied.file in owner.inputs):
             projects[applied.name] = applied
     return ArgoSetup(

@@ -28,14 +28,14 @@ class ChartCrds(NamedTuple):
 
 
 class Charts:
-    def __init__(self, more: Mapping[str, list[str]]) -> None:
-        """`more` has the API groups of charts that the user describes."""
-        self.more = {}
-        for name, groups in more.items():
-            self.more[name] = {"crds": [{"from": "templates", "groups": {group: {} for group in groups}}]}
+    def __init__(self, custom: Mapping[str, list[str]]) -> None:
+        """`custom` has the API groups of each chart that the user describes in .gitops-gen.yaml."""
+        self.custom = {}
+        for name, groups in custom.items():
+            self.custom[name] = {"crds": [{"from": "templates", "groups": {group: {} for group in groups}}]}
 
     def is_known(self, release: InstalledChart) -> bool:
-        """Whether `crds_of` lists all that it can bring. The objects of a local chart are read like any others."""
+        """Whether all the release's CRDs are known: `crds_of` lists them, or the chart is local and is rendered."""
         chart = self._find(release)
         return release.is_local or (chart is not None and not chart.get("open"))
 
@@ -43,7 +43,7 @@ class Charts:
         chart = self._find(release)
         if chart is None:
             return []
-        is_recent = _same_series(release.version, chart.get("checked", "").rpartition(" ")[2])
+        is_recent = _is_checked_series_or_later(release.version, chart.get("checked", "").rpartition(" ")[2])
         found = []
         for crd_set in chart["crds"]:
             installed, how_to_install = _is_installed(crd_set, release)
@@ -51,22 +51,26 @@ class Charts:
                 installed = None
             too_large = tuple(crd_set.get("tooLarge", ())) if is_recent else ()
             origin = "crds-folder" if _is_older(release.version, crd_set.get("templatesSince", "")) else crd_set["from"]
-            keeping = _is_kept(crd_set, release), _keep_setting(crd_set, release)
+            kept, keep_setting = _is_kept(crd_set, release), _keep_setting(crd_set, release)
             for group, listed in crd_set["groups"].items():
                 kinds = _kinds(listed, crd_set.get("kindSwitches", {}), release)
                 whole_group = not listed.get("shared")
-                found.append(
-                    ChartCrds(group, kinds, whole_group, origin, installed, how_to_install, too_large, *keeping)
+                crds = ChartCrds(
+                    group, kinds, whole_group, origin, installed, how_to_install, too_large, kept, keep_setting
                 )
+                found.append(crds)
         return found
 
     def too_large_kinds(self, release: InstalledChart) -> list[str]:
-        """The kinds whose CRDs it surely installs, and that are too large for client-side apply."""
-        installed = [crds for crds in self.crds_of(release) if crds.installed]
-        return [kind for crds in installed for kind in crds.too_large if kind in crds.kinds]
+        """The kinds whose CRDs the release surely installs, and that are too large for client-side apply."""
+        kinds = []
+        for crds in self.crds_of(release):
+            if crds.installed:
+                kinds += [kind for kind in crds.too_large if kind in crds.kinds]
+        return kinds
 
     def surely_differ(self, one: InstalledChart, other: InstalledChart) -> bool:
-        """A mirror may serve a chart under any name, so only the names of known charts tell."""
+        """Whether two releases are of different charts. A mirror may rename a chart, so both must be known ones."""
         if one.chart == other.chart:
             return False
         return self.is_known(one) and self.is_known(other) and self._find(one) is not self._find(other)
@@ -74,7 +78,7 @@ class Charts:
     def _find(self, release: InstalledChart) -> Any:
         if release.is_local:
             return None
-        return self.more.get(release.chart) or find_chart(release.chart, release.url)
+        return self.custom.get(release.chart) or find_chart(release.chart, release.url)
 
 
 def _kinds(listed: Mapping[str, Any], toggles: Mapping[str, str], release: InstalledChart) -> dict[str, bool]:
@@ -84,7 +88,7 @@ def _kinds(listed: Mapping[str, Any], toggles: Mapping[str, str], release: Insta
 
 
 def _is_installed(crd_set: Mapping[str, Any], release: InstalledChart) -> tuple[bool | None, str]:
-    """Also returns the change that would install a set that is not."""
+    """Whether the release installs a set of CRDs (None if unknown), and if it does not, the change that would."""
     conditions = [(_has_version(crd_set, release.version), "")]
     if crd_set["from"] == "crds-folder":
         conditions.append((not release.skips_crds_folder, "stop skipping the chart's CRDs"))
@@ -96,11 +100,16 @@ def _is_installed(crd_set: Mapping[str, Any], release: InstalledChart) -> tuple[
     for holds, change in conditions:
         if holds is False:
             return False, change
-    return (True if all(holds for holds, _ in conditions) else None), ""
+    if any(holds is None for holds, _ in conditions):
+        return None, ""
+    return True, ""
 
 
 def _may_have_come_later(crd_set: Mapping[str, Any], chart: Mapping[str, Any], release: InstalledChart) -> bool:
-    """Charts gain CRDs beside their first set. An older version is sure to have those only if its values ask."""
+    """Whether the release may predate this set of CRDs. Charts gain sets over time, beyond their first one.
+
+    An older release is taken to have the set only if its values switch the set on.
+    """
     if crd_set is chart["crds"][0] or "since" in crd_set or "before" in crd_set:
         return False
     is_asked_for = any(not switch["default"] for switch in crd_set.get("when", ()))
@@ -108,7 +117,7 @@ def _may_have_come_later(crd_set: Mapping[str, Any], chart: Mapping[str, Any], r
 
 
 def _is_kept(crd_set: Mapping[str, Any], release: InstalledChart) -> bool | None:
-    """None if that depends on something that cannot be read."""
+    """Whether the CRDs get Helm's `keep` annotation. None if that depends on values that cannot be read."""
     if "annotations" in crd_set:
         annotations = dig(release.values, *crd_set["annotations"].split("."))
         if dig(annotations, HELM_RESOURCE_POLICY) == "keep":
@@ -126,7 +135,7 @@ def _predates_keep(crd_set: Mapping[str, Any], release: InstalledChart) -> bool:
 
 
 def _is_older(version: str, limit: str) -> bool:
-    """Also for a range within one series, such as 4.x or ~1.14.2."""
+    """Whether `version` is of an older series than `limit`. It may be a range in one series, such as 4.x or ~1.14.2."""
     series = minor_version(version.lstrip("~"))
     return series < _numbers(limit)[: len(series)]
 
@@ -148,13 +157,13 @@ def _has_version(crd_set: Mapping[str, Any], version: str) -> bool | None:
     return _numbers(crd_set.get("since", "")) <= numbers < _numbers(crd_set.get("before", "999999.0.0"))
 
 
-def _same_series(version: str, checked: str) -> bool:
-    """CRDs grow, so their size is known only near the version that was checked."""
+def _is_checked_series_or_later(version: str, checked: str) -> bool:
+    """CRDs grow, so one that is too large in the checked version may still fit in an earlier series."""
     ours, theirs = _numbers(version), _numbers(checked)
     length = 2 if theirs[:1] == (0,) else 1
     return bool(ours) and ours[:length] >= theirs[:length]
 
 
 def _numbers(version: str) -> tuple[int, ...]:
-    """Empty for a range."""
+    """The numbers of an exact version. Empty for a range."""
     return version_in_tag(version) or ()

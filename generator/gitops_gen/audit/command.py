@@ -15,7 +15,7 @@ from gitops_gen.system.git import work_tree
 
 MERMAID = "mermaid"
 
-_QUIET_SECONDS = 1.0  # a run that ends sooner shows no progress
+_QUIET_SECONDS = 1.0  # a run that ends sooner shows no progress line
 
 
 def run_audit(path: Path | None, base: str | None, only_tracked: bool, style: str = Format.TEXT) -> int:
@@ -28,11 +28,11 @@ def run_audit(path: Path | None, base: str | None, only_tracked: bool, style: st
         return 1
     finally:
         progress.clear()
-    _print(audit, style)
+    _print_audit(audit, style)
     return int(blocks(audit.diagnostics))
 
 
-def _print(audit: Audit, style: str) -> None:
+def _print_audit(audit: Audit, style: str) -> None:
     if style == Format.JSON:
         from gitops_gen.report.formats import as_records
 

@@ -4,27 +4,27 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gitops_gen.audit import codes, owned_crds, owner_errors
-from gitops_gen.audit.deletions import Deletion, InventoryChange, deletes_its_objects, marks_of
+from gitops_gen.audit.deletions import Deletion, InventoryChange, deletes_its_objects, labels_and_annotations
 from gitops_gen.audit.engines import FLUX
 from gitops_gen.audit.explain import holder_of
 from gitops_gen.audit.inventory import Inventory, crd_ref, defined_by
 from gitops_gen.audit.owned_crds import OwnedCrds
-from gitops_gen.audit.unseen import Unread
+from gitops_gen.audit.unseen import UnreadPart
 from gitops_gen.diagnostics.model import Diagnostic, Label, Severity, Span
 from gitops_gen.diagnostics.wording import listing
 from gitops_gen.kube.crds import CRD_KIND
-from gitops_gen.repository.model import HELM_RELEASE, KUSTOMIZATION, AppliedObject, Owner, text_at
+from gitops_gen.repository.model import HELM_RELEASE, KUSTOMIZATION, AppliedObject, Owner, Ref, text_at
 from gitops_gen.repository.read import site_outputs
 from gitops_gen.targets.common.ownership import HELM_RESOURCE_POLICY
 
 
 class _Change(NamedTuple):
-    """One cause, with all that it deletes."""
+    """One change in the commit, with all the CRDs that it deletes."""
 
-    owner: Owner  # that is changed or removed
+    owner: Owner  # the owner that is changed or removed
     summary: str
     crds: list[OwnedCrds]
-    first_step: str  # of the safe order
+    first_step: str  # what to commit first, so that the CRDs are kept
     span: Span | None
     related: tuple[Label, ...] = ()
 
@@ -33,7 +33,7 @@ def check_crd_deletions(before: Inventory, after: Inventory) -> list[Diagnostic]
     commit = InventoryChange(before, after)
     diagnostics = []
     reported: set[OwnedCrds] = set()
-    for old, new in commit.lasting_owners():
+    for old, new in commit.owners_in_both_commits():
         for change in _changes(old, new, commit):
             # A release with two owners is deleted by both.
             if not reported.issuperset(change.crds):
@@ -59,6 +59,7 @@ def _changes(old: Owner, new: Owner, commit: InventoryChange) -> Iterator[_Chang
 
 
 def _reinstalling_setting(old: Owner, new: Owner, commit: InventoryChange) -> str:
+    """The changed setting that makes Flux uninstall a HelmRelease and install it again. Empty if there is none."""
     if old.kind != HELM_RELEASE or not old.releases or not new.releases:
         return ""
     before, after = old.releases[0], new.releases[0]
@@ -70,21 +71,24 @@ def _reinstalling_setting(old: Owner, new: Owner, commit: InventoryChange) -> st
     upgrades_in_place = text_at(new.spec, "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate"
     if not upgrades_in_place and commit.after.charts.surely_differ(before, after):
         settings["chart"] = (before.chart, after.chart)
-    return next((name for name, (one, other) in settings.items() if one and other and one != other), "")
+    for name, (old_value, new_value) in settings.items():
+        if old_value and new_value and old_value != new_value:
+            return name
+    return ""
 
 
 def _storage_namespace(release: Owner) -> str:
     return text_at(release.spec, "storageNamespace") if release.spec.get("storageNamespace") else release.ref.namespace
 
 
-def _new_unread_parts(old: Owner, new: Owner, commit: InventoryChange) -> list[Unread]:
-    """Whatever has gone from sight may be in one of these now."""
+def _new_unread_parts(old: Owner, new: Owner, commit: InventoryChange) -> list[UnreadPart]:
+    """The unreadable parts that the owner gains in this commit. An object that has vanished may be in one now."""
     earlier = owned_crds.unread_parts_of(old, commit.before)
     return [part for part in owned_crds.unread_parts_of(new, commit.after) if not _is_among(part, earlier)]
 
 
-def _is_among(part: Unread, others: list[Unread]) -> bool:
-    """In any version."""
+def _is_among(part: UnreadPart, others: list[UnreadPart]) -> bool:
+    """Whether `others` has the same part, in any version."""
     return any(other.words == part.words for other in others)
 
 
@@ -94,8 +98,10 @@ def _possibly_deleted(crds: list[OwnedCrds]) -> list[OwnedCrds]:
 
 def _removed_owner(deletion: Deletion, pruner: Owner, commit: InventoryChange) -> Iterator[_Change]:
     removed = commit.owner_declared_by(deletion)
-    crds = list(_deleted_with(removed, deletion.owner, commit)) if removed else []
-    if not removed or not crds:
+    if removed is None:
+        return
+    crds = list(_deleted_with(removed, deletion.owner, commit))
+    if not crds:
         return
     if any(not part.is_one_project for part in _new_unread_parts(deletion.owner, pruner, commit)):
         crds = _possibly_deleted(crds)
@@ -111,7 +117,7 @@ def _removed_owner(deletion: Deletion, pruner: Owner, commit: InventoryChange) -
 
 def _deleted_with(owner: Owner, pruner: Owner, commit: InventoryChange) -> Iterator[OwnedCrds]:
     waiting = [owner]
-    for current in waiting:  # it grows
+    for current in waiting:  # the list grows during the loop
         if not deletes_its_objects(current):
             continue
         yield from owned_crds.in_charts(current, commit.before)
@@ -135,7 +141,8 @@ def _dropped_by_pruning(old: Owner, new: Owner, dropped: list[Deletion], commit:
     for deletion in dropped:
         owned = _as_owned(old, deletion.applied)
         if not any(part.mentions([owned.name]) for part in new_parts):
-            crds.append(owned._replace(is_certain=not any(part.could_hold_crd([owned.name]) for part in new_parts)))
+            may_have_moved = any(part.could_hold_crd([owned.name]) for part in new_parts)
+            crds.append(owned._replace(is_certain=not may_have_moved))
     if crds:
         related = tuple(Label(deletion.applied.at(), "one of them, in the base commit") for deletion in dropped[:1])
         first_step = f"annotate the CRDs with {_prune_protection(old)}"
@@ -152,7 +159,8 @@ def _summary_of_dropping(owner: Owner, dropped: list[Deletion]) -> str:
 def _dropped_by_upgrade(old: Owner, new: Owner, dropped: list[Deletion], commit: InventoryChange) -> Iterator[_Change]:
     remaining = owned_crds.templated_kinds(new, commit.after)
     crds = []
-    for owned in (*(_as_owned(old, item.applied) for item in dropped), *owned_crds.in_charts(old, commit.before)):
+    from_local_chart = [_as_owned(old, deletion.applied) for deletion in dropped]
+    for owned in (*from_local_chart, *owned_crds.in_charts(old, commit.before)):
         kinds = owned.kinds - remaining
         if kinds and not _are_kept_by_a_kustomization(owned, commit):
             crds.append(owned._replace(kinds=kinds))
@@ -163,7 +171,7 @@ def _dropped_by_upgrade(old: Owner, new: Owner, dropped: list[Deletion], commit:
 
 
 def _are_kept_by_a_kustomization(crds: OwnedCrds, commit: InventoryChange) -> bool:
-    """An upgrade reads Helm's annotation from the live CRD, where another may have put it. An uninstall does not."""
+    """Whether a Kustomization puts Helm's `keep` on the live CRDs. An upgrade honours that; an uninstall does not."""
     if any(_applies_with_keep(owner, crds, commit.before) for owner in commit.before.cluster.owners):
         return True
     return any(_applies_with_keep(owner, crds, commit.after) for owner in _applied_before_upgrade(crds.owner, commit))
@@ -185,7 +193,7 @@ def _applies_with_keep(owner: Owner, crds: OwnedCrds, inventory: Inventory) -> b
         return False
     for applied in owner.objects:
         if applied.kind == CRD_KIND and defined_by(applied).name == crds.name:
-            return marks_of(owner, applied).get(HELM_RESOURCE_POLICY) == "keep"
+            return labels_and_annotations(owner, applied).get(HELM_RESOURCE_POLICY) == "keep"
     has_remote_copy = any(part.mentions([crds.name]) for part in owned_crds.unread_parts_of(owner, inventory))
     return has_remote_copy and owned_crds.sets_annotation(owner, HELM_RESOURCE_POLICY, inventory)
 
@@ -223,8 +231,8 @@ def _diagnostic(change: _Change, commit: InventoryChange) -> Diagnostic:
     crds = certain or change.crds
     verb = "deletes" if certain else "may delete"
     message = f"{change.summary}: that {verb} the CRDs of {_names(crds)}, and every object of their kinds"
-    if victims := _objects_lost(crds, commit.after):
-        message += f"; this commit still applies {len(victims)} of those, such as {victims[0].ref}"
+    if lost := _objects_lost(crds, commit.after):
+        message += f"; this commit still applies {len(lost)} of those, such as {lost[0].ref}"
     holders = dict.fromkeys(entry.owner for entry in crds if entry.owner is not change.owner)
     related = [Label(holder.at("metadata", "name"), f"{holder.ref} goes with it, and owns CRDs") for holder in holders]
     hint = _safe_order(change, commit.after)
@@ -245,7 +253,9 @@ def _names(crds: list[OwnedCrds]) -> str:
 
 
 def _objects_lost(crds: list[OwnedCrds], after: Inventory) -> list[AppliedObject]:
-    kinds = {(entry.owner.destination, kind) for entry in crds for kind in entry.kinds}
+    kinds: set[tuple[str, Ref]] = set()
+    for entry in crds:
+        kinds.update((entry.owner.destination, kind) for kind in entry.kinds)
     lost = []
     for owner, applied in after.cluster.objects():
         keys = [(owner.destination, crd_ref(applied.group, kind)) for kind in (applied.kind, "")]

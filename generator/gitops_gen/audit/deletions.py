@@ -32,9 +32,9 @@ _Identity = tuple[str, str, Ref]  # the destination, the API group, and the obje
 
 
 class Deletion(NamedTuple):
-    owner: Owner  # of the old commit
+    owner: Owner  # as it is in the old commit
     applied: AppliedObject
-    moved_to: Owner | None  # the new commit applies it there, perhaps too late
+    moved_to: Owner | None  # the object's owner in the new commit, which may apply it too late
 
 
 class InventoryChange:
@@ -47,8 +47,8 @@ class InventoryChange:
             if owner.parent and not (owner.kind == HELM_RELEASE and is_in_crds_folder(applied)):
                 self.new_owners.setdefault(_identity(owner, applied), []).append(owner)
 
-    def lasting_owners(self) -> Iterator[tuple[Owner, Owner]]:
-        """Each in its old and its new form. One that no longer builds deletes nothing."""
+    def owners_in_both_commits(self) -> Iterator[tuple[Owner, Owner]]:
+        """The old and new form of each owner in both commits, unless it no longer builds and so deletes nothing."""
         for old in self.before.cluster.declared_owners:
             new = self.after.owners.get((old.location, old.ref))
             if new and not new.failure and new.destination == old.destination:
@@ -58,7 +58,7 @@ class InventoryChange:
         return new.prunes or (old.prunes and self._may_apply_with_old_settings(old))
 
     def _may_apply_with_old_settings(self, old: Owner) -> bool:
-        """An owner may see the new files before its parent updates it. Then it fails if its old path has gone."""
+        """Whether the owner can apply the new files before its parent updates it. It cannot if its path has gone."""
         folder = folder_of(old.spec)
         return self.after.files.is_folder(folder) or not self.before.files.is_folder(folder)
 
@@ -71,7 +71,7 @@ class InventoryChange:
                 yield from self._unless_taken_over(old, applied, old)
 
     def deleted_with(self, owner: Owner, pruner: Owner) -> Iterator[Deletion]:
-        """The objects that go when `pruner` has deleted `owner`, or one of its parents."""
+        """The objects that are deleted with `owner`, when `pruner` deletes it or one of its parents."""
         if not deletes_its_objects(owner):
             return
         for applied in owner.objects:
@@ -90,24 +90,24 @@ class InventoryChange:
         return applied.kind == CRD_KIND and not self._is_tracked(owner, applied)
 
     def _is_tracked(self, application: Owner, crd: AppliedObject) -> bool:
-        """Argo CD marks no CRD as an Application's own, so it prunes only those that come with the mark."""
+        """Whether the CRD has the Application's tracking id, without which it is not pruned. Argo CD adds none."""
         name = application.ref.name
         if label := self.before.argocd.tracking_label:
             return text_at(crd.data, "metadata", "labels", label) == name
         return crd.annotation(ARGOCD.tracking_annotation).startswith(f"{name}:")
 
     def _unless_taken_over(self, owner: Owner, applied: AppliedObject, pruner: Owner) -> Iterator[Deletion]:
-        """A Kustomization leaves an object alone once another one has applied it. Helm does not."""
-        holders = self.new_owners.get(_identity(owner, applied), [])
-        earlier = self.applied_before(pruner) if holders and owner.kind == KUSTOMIZATION else set()
-        if not any(holder.ref in earlier and holder.ref != owner.ref for holder in holders):
-            yield Deletion(owner, applied, holders[0] if holders else None)
+        """Yield the deletion, unless another owner applies the object first. Only a Kustomization then spares it."""
+        successors = self.new_owners.get(_identity(owner, applied), [])
+        earlier = self.applied_before(pruner) if successors and owner.kind == KUSTOMIZATION else set()
+        if not any(other.ref in earlier and other.ref != owner.ref for other in successors):
+            yield Deletion(owner, applied, successors[0] if successors else None)
 
     def applied_before(self, pruner: Owner) -> set[Ref]:
         """The Kustomizations that have applied the new commit by the time that `pruner` prunes."""
         owners = self.before.owners if self._may_apply_with_old_settings(pruner) else self.after.owners
         found = [owners.get((pruner.location, pruner.ref), pruner)]
-        for owner in found:  # it grows
+        for owner in found:  # the list grows during the loop
             for entry in list_at(owner.spec, "dependsOn"):
                 ref = sources.reference(entry, owner.ref.namespace, owner.kind)
                 dependency = owners.get((owner.location, ref))
@@ -123,7 +123,7 @@ def _identity(owner: Owner, applied: AppliedObject) -> _Identity:
 
 
 def deletes_its_objects(owner: Owner) -> bool:
-    """When it is deleted itself."""
+    """Whether deleting the owner also deletes its objects."""
     if owner.kind == APPLICATION_SET:
         return True
     if owner.kind == APPLICATION:
@@ -150,23 +150,23 @@ def _survives_its_owner(owner: Owner, applied: AppliedObject) -> bool:
 
 
 def is_kept(owner: Owner, applied: AppliedObject) -> bool:
-    """Whether a Kustomization or a HelmRelease never deletes it."""
+    """Whether a Kustomization or a HelmRelease never deletes this object."""
     if owner.kind == HELM_RELEASE:
         is_released = not applied.annotation("helm.sh/hook") and not is_in_crds_folder(applied)
-        return not is_released or marks_of(owner, applied).get(HELM_RESOURCE_POLICY) == "keep"
-    marks = marks_of(owner, applied)
-    return any(str(marks.get(key)).lower() == value for key, value in FLUX.kept_by)
+        return not is_released or labels_and_annotations(owner, applied).get(HELM_RESOURCE_POLICY) == "keep"
+    live = labels_and_annotations(owner, applied)
+    return any(str(live.get(key)).lower() == value for key, value in FLUX.kept_by)
 
 
-def marks_of(owner: Owner, applied: AppliedObject | None = None) -> dict[str, object]:
+def labels_and_annotations(owner: Owner, applied: AppliedObject | None = None) -> dict[str, object]:
     """The labels and annotations that the live object has."""
-    marks: dict[str, object] = {}
+    live: dict[str, object] = {}
     for metadata in (map_at(applied.data, "metadata") if applied else {}, map_at(owner.spec, "commonMetadata")):
-        marks |= map_at(metadata, "labels") | map_at(metadata, "annotations")
-    return marks
+        live |= map_at(metadata, "labels") | map_at(metadata, "annotations")
+    return live
 
 
 def is_in_crds_folder(applied: AppliedObject) -> bool:
-    """A subchart may itself be named `crds`, and have templates."""
+    """Whether the object is from a chart's crds folder, and not from the templates of a subchart named `crds`."""
     folders = applied.file.split("/")[:-1]
     return "crds" in folders and "templates" not in folders

@@ -1,4 +1,4 @@
-"""What each engine does. Its first install was observed, and how it deletes was read in its source."""
+"""Facts about Flux and Argo CD. Their first installs were observed; how they delete was read in their source."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ POD_NETWORK_CHARTS = ("cilium", "tigera-operator")
 
 
 class FluxFacts(NamedTuple):
-    # Its own CRDs are there before anything is applied.
+    # The API groups of Flux's own CRDs, which exist before anything is applied.
     own_group_suffixes: tuple[str, ...] = (".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlplane.io")
     # These are applied first, and stay if the rest fails. The rest is all or nothing, and is retried for ever.
     applied_first: tuple[str, ...] = ("CustomResourceDefinition", "Namespace")
@@ -46,7 +46,7 @@ class ArgoFacts(NamedTuple):
     client_side_apply_bytes: int = 262_144
     tracking_annotation: str = "argocd.argoproj.io/tracking-id"
     default_tracking_label: str = "app.kubernetes.io/instance"
-    # Without it, a deleted Application leaves its objects in the cluster.
+    # Without this finalizer, a deleted Application leaves its objects in the cluster.
     deleting_finalizer: str = "resources-finalizer.argocd.argoproj.io"
 
 

@@ -11,7 +11,7 @@ from gitops_gen.yamlio.tree import KeyPath, dig
 
 
 class FluxInstall:
-    """It starts once its source and its dependencies are there, applies its objects, and then may wait for them."""
+    """An owner starts once its source and dependencies are ready, applies its objects, and then may wait for them."""
 
     def __init__(self, owner: Owner, inventory: Inventory) -> None:
         self.owner = owner
@@ -37,8 +37,8 @@ class FluxInstall:
         self._require_source()
         for index, entry in enumerate(list_at(owner.spec, "dependsOn")):
             dependency = sources.reference(entry, owner.ref.namespace, owner.kind)
-            if condition := self.inventory.readiness(dependency, owner.location):
-                require(self.started, "dependsOn", condition, path=("spec", "dependsOn", index, "name"))
+            if prerequisite := self.inventory.readiness(dependency, owner.location):
+                require(self.started, "dependsOn", prerequisite, path=("spec", "dependsOn", index, "name"))
         self._require_crds_and_namespaces()
         if owner.kind == HELM_RELEASE:
             self._require_release_namespaces()
@@ -51,11 +51,11 @@ class FluxInstall:
         for field in ("sourceRef", "chartRef"):
             if field in owner.spec:
                 path = ("spec", field, "name")
-        condition = self.inventory.existence(sources.source_of(owner), owner.location)
+        prerequisite = self.inventory.existence(sources.source_of(owner), owner.location)
         # Whoever applies an undeclared root by hand may well create its sources by hand too.
         is_made_by_hand = not self.inventory.cluster.root_is_declared and owner.kind == KUSTOMIZATION
-        if condition and (condition.providers or not is_made_by_hand):
-            require(self.started, "source", condition, path=path)
+        if prerequisite and (prerequisite.providers or not is_made_by_hand):
+            require(self.started, "source", prerequisite, path=path)
 
     def _require_crds_and_namespaces(self) -> None:
         policy = FLUX.apply_policy_annotation
@@ -66,18 +66,19 @@ class FluxInstall:
 
     def _require_release_namespaces(self) -> None:
         for field in ("targetNamespace", "storageNamespace"):
-            if condition := self.inventory.namespace(text_at(self.owner.spec, field), self.owner.destination):
-                require(self.applied, "namespace", condition, path=("spec", field))
+            if prerequisite := self.inventory.namespace(text_at(self.owner.spec, field), self.owner.destination):
+                require(self.applied, "namespace", prerequisite, path=("spec", field))
 
     def _require_health(self) -> None:
         for ref, path in self._awaited().items():
-            # Flux leaves the Kustomization itself out, where it applies itself.
-            is_followed = ref.kind in (KUSTOMIZATION, HELM_RELEASE) and ref.namespace and ref != self.owner.ref
-            if is_followed and (condition := self.inventory.readiness(ref, self.owner.destination)):
-                require(self.ready, "wait", condition, path=path)
+            # A Kustomization that applies itself does not wait for itself.
+            if ref.kind not in (KUSTOMIZATION, HELM_RELEASE) or not ref.namespace or ref == self.owner.ref:
+                continue
+            if prerequisite := self.inventory.readiness(ref, self.owner.destination):
+                require(self.ready, "wait", prerequisite, path=path)
 
     def _awaited(self) -> dict[Ref, KeyPath]:
-        """With the setting that makes it wait for each. `wait` overrides `healthChecks`."""
+        """The objects that the owner waits for, each with the setting that says so. `wait` overrides `healthChecks`."""
         if self.owner.spec.get("wait") is True:
             return {applied.ref: ("spec", "wait") for applied in self.owner.objects if applied.is_owner}
         checks = enumerate(list_at(self.owner.spec, "healthChecks"))

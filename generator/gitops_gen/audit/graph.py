@@ -8,7 +8,7 @@ from gitops_gen.repository.model import AppliedObject, Owner, Ref
 from gitops_gen.yamlio.tree import KeyPath
 
 NeedReason = Literal[
-    "sequence",  # the owner's own step before
+    "sequence",  # the owner's own previous step
     "parent",
     "dependsOn",
     "wait",
@@ -39,7 +39,7 @@ class Prerequisite:
     def __init__(self, subject: Ref, providers: Iterable[Step] = (), error: Diagnostic | None = None) -> None:
         self.subject = subject  # for a CRD: its kind, and its API group as the name
         self.providers = list(providers)
-        self.unseen_providers: list[Step] = []  # they apply things that cannot be read, and so may meet it too
+        self.unseen_providers: list[Step] = []  # steps that apply something unreadable, which may meet it too
         self.error = error
         self.needs: list[Need] = []
         for provider in self.providers:
@@ -49,7 +49,7 @@ class Prerequisite:
 class Need(NamedTuple):
     step: Step
     reason: NeedReason
-    condition: Prerequisite
+    prerequisite: Prerequisite
     applied: AppliedObject | None  # where the need is written
     path: KeyPath
 
@@ -63,11 +63,11 @@ class Need(NamedTuple):
 
 
 def require(
-    step: Step, reason: NeedReason, condition: Prerequisite, applied: AppliedObject | None = None, path: KeyPath = ()
+    step: Step, reason: NeedReason, prerequisite: Prerequisite, applied: AppliedObject | None = None, path: KeyPath = ()
 ) -> None:
-    need = Need(step, reason, condition, applied or step.owner.declaration, path)
+    need = Need(step, reason, prerequisite, applied or step.owner.declaration, path)
     step.needs.append(need)
-    condition.needs.append(need)
+    prerequisite.needs.append(need)
 
 
 def step_after(previous: Step) -> Step:
@@ -90,38 +90,38 @@ class Progress:
         self.may_meet: dict[Step, list[Prerequisite]] = {}
         self._advance([step for step in steps if not step.needs])
 
-    def trust_unseen(self, conditions: list[Prerequisite]) -> None:
-        """From now on, each of these is also met by its unseen providers."""
-        for condition in conditions:
-            for provider in condition.unseen_providers:
-                self.may_meet.setdefault(provider, []).append(condition)
-        for condition in conditions:
-            if reached := [step for step in condition.unseen_providers if step in self.reached]:
-                self._advance(self._meet(condition, reached[0]))
+    def trust_unseen(self, prerequisites: list[Prerequisite]) -> None:
+        """From now on, let the unseen providers of these prerequisites meet them too."""
+        for prerequisite in prerequisites:
+            for provider in prerequisite.unseen_providers:
+                self.may_meet.setdefault(provider, []).append(prerequisite)
+        for prerequisite in prerequisites:
+            if reached := [step for step in prerequisite.unseen_providers if step in self.reached]:
+                self._advance(self._meet(prerequisite, reached[0]))
 
     def waive(self, needs: list[Need]) -> None:
-        """Go on as if an error were fixed, to find the next."""
+        """Drop these needs as if their error were fixed, so that the next error can be found."""
         self._advance(self._drop(needs))
 
     def _advance(self, waiting: list[Step]) -> None:
-        for step in waiting:  # it grows
+        for step in waiting:  # the list grows during the loop
             self.reached[step] = None
-            for condition in (*step.meets, *self.may_meet.get(step, ())):
-                waiting += self._meet(condition, step)
+            for prerequisite in (*step.meets, *self.may_meet.get(step, ())):
+                waiting += self._meet(prerequisite, step)
 
-    def _meet(self, condition: Prerequisite, provider: Step) -> list[Step]:
-        """Returns the steps that no longer wait for anything."""
-        if condition in self.met:
+    def _meet(self, prerequisite: Prerequisite, provider: Step) -> list[Step]:
+        """Mark a prerequisite as met, and return the steps that no longer wait for anything."""
+        if prerequisite in self.met:
             return []
-        self.met[condition] = provider
-        return self._drop(condition.needs)
+        self.met[prerequisite] = provider
+        return self._drop(prerequisite.needs)
 
     def _drop(self, needs: list[Need]) -> list[Step]:
-        free = []
+        unblocked = []
         for need in needs:
             unmet = self.unmet[need.step]
             if need in unmet:
                 del unmet[need]
                 if not unmet:
-                    free.append(need.step)
-        return free
+                    unblocked.append(need.step)
+        return unblocked

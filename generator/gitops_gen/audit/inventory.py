@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from gitops_gen.audit.argocd_setup import ArgoSetup, read_setup
 from gitops_gen.audit.charts import ChartCrds, Charts
 from gitops_gen.audit.engines import ARGOCD, FLUX, KUBERNETES_NAMESPACES, OPENSHIFT_NAMESPACE_PREFIX
 from gitops_gen.audit.graph import Prerequisite, Step
 from gitops_gen.audit.settings import AuditSettings
-from gitops_gen.audit.unseen import Unread, unread_parts
+from gitops_gen.audit.unseen import UnreadPart, unread_parts
 from gitops_gen.diagnostics.suggestions import Suggestions
 from gitops_gen.kube.crds import CRD_KIND
 from gitops_gen.repository.context import artifacts_of
@@ -42,7 +43,7 @@ def namespace_ref(name: str) -> Ref:
 
 
 def crd_ref(group: str, kind: str) -> Ref:
-    """For a kind, wherever its CRD comes from."""
+    """The reference that stands for a kind's CRD: the kind, with the API group as its name."""
     return Ref(kind, "", group)
 
 
@@ -50,8 +51,16 @@ def defined_by(crd: AppliedObject) -> Ref:
     return crd_ref(text_at(crd.data, "spec", "group"), text_at(crd.data, "spec", "names", "kind"))
 
 
+class ChartProvider(NamedTuple):
+    """A release that brings, or could bring, the CRDs of one API group."""
+
+    step: Step
+    release: InstalledChart
+    crds: ChartCrds
+
+
 class Inventory:
-    """Every provider is added before the first condition is asked for."""
+    """What each step of a cluster provides. Add every provider before asking for a prerequisite: those are cached."""
 
     def __init__(self, files: Files, cluster: Cluster, settings: AuditSettings, charts: Charts) -> None:
         self.files = files
@@ -60,15 +69,15 @@ class Inventory:
         self.charts = charts
         self.steps: dict[Owner, list[Step]] = {}
         self.ready: dict[Owner, Step] = {}
-        self.applied: dict[Owner, Step] = {}  # by then, whatever it has that cannot be read exists
-        self.applied_first: dict[Owner, Step] = {}  # of a Kustomization: by then, its CRDs and Namespaces exist
-        self.has_objects: dict[Owner, Step] = {}  # of an Application: by then, it has an object in the cluster
+        self.applied: dict[Owner, Step] = {}  # by this step, the owner's unreadable objects exist
+        self.applied_first: dict[Owner, Step] = {}  # by this step, a Kustomization's CRDs and Namespaces exist
+        self.has_objects: dict[Owner, Step] = {}  # by this step, an Application has an object in the cluster
         self.providers: dict[_Key, list[Step]] = {}
-        self.chart_crds: dict[tuple[str, str], list[tuple[Step, InstalledChart, ChartCrds]]] = {}
-        self.scopes: dict[Ref, bool] = {}
+        self.chart_crds: dict[tuple[str, str], list[ChartProvider]] = {}  # by destination and API group
+        self.scopes: dict[Ref, bool] = {}  # whether each custom kind is namespaced
         self.served_versions: dict[Ref, set[str]] = {}
-        self.conditions: dict[tuple[str, str, Ref], Prerequisite | None] = {}
-        self.unread_by_step: dict[tuple[Prerequisite, Step], Unread] = {}
+        self.prerequisites: dict[tuple[str, str, Ref], Prerequisite | None] = {}
+        self.unread_by_step: dict[tuple[Prerequisite, Step], UnreadPart] = {}
         self._suggestions: dict[str, Suggestions] = {}
 
     def add(self, ref: Ref, step: Step) -> None:
@@ -90,64 +99,65 @@ class Inventory:
             self.add_object(applied, with_manifests)
         for crds in self.charts.crds_of(release):
             step = once_running if crds.origin == "runtime" else with_manifests
-            self.chart_crds.setdefault((step.owner.destination, crds.group), []).append((step, release, crds))
+            key = (step.owner.destination, crds.group)
+            self.chart_crds.setdefault(key, []).append(ChartProvider(step, release, crds))
             for kind, namespaced in crds.kinds.items():
                 self.scopes.setdefault(crd_ref(crds.group, kind), namespaced)
 
     def is_namespaced(self, applied: AppliedObject) -> bool | None:
-        if applied.group.endswith(FLUX.own_group_suffixes) or _is_argocd_object(applied):
+        if _is_engine_object(applied):
             return True
         builtin = is_namespaced_builtin(applied.group, applied.kind)
         return self.scopes.get(crd_ref(applied.group, applied.kind)) if builtin is None else builtin
 
-    def charts_with(self, destination: str, crd: Ref) -> list[tuple[Step, InstalledChart, ChartCrds]]:
-        """Also those that are set not to install it."""
-        return [entry for entry in self.chart_crds.get((destination, crd.name), []) if entry[2].covers(crd.kind)]
+    def charts_with(self, destination: str, crd: Ref) -> list[ChartProvider]:
+        """The releases whose chart has this CRD, including those that are set not to install it."""
+        return [chart for chart in self.chart_crds.get((destination, crd.name), []) if chart.crds.covers(crd.kind)]
 
     def crd_of(self, applied: AppliedObject, destination: str) -> Prerequisite | None:
-        """None if the kind is taken to be there from the start."""
+        """The prerequisite that the object's CRD exists. None if the CRD is taken to exist from the start."""
         if not applied.kind or is_namespaced_builtin(applied.group, applied.kind) is not None:
             return None
-        if applied.group.endswith(FLUX.own_group_suffixes) or _is_argocd_object(applied):
+        if _is_engine_object(applied):
             return None
         crd = crd_ref(applied.group, applied.kind)
         key = ("crd", destination, crd)
-        if key not in self.conditions:
-            self.conditions[key] = self._crd_condition(crd, destination)
-        return self.conditions[key]
+        if key not in self.prerequisites:
+            self.prerequisites[key] = self._crd_prerequisite(crd, destination)
+        return self.prerequisites[key]
 
-    def _crd_condition(self, crd: Ref, destination: str) -> Prerequisite | None:
+    def _crd_prerequisite(self, crd: Ref, destination: str) -> Prerequisite | None:
         if crd.name == KUSTOMIZE_GROUP:
             return Prerequisite(crd)
         if crd.name in self.settings.preinstalled_groups:
             return None
         charts = self.charts_with(destination, crd)
         providers = [*self.providers.get((destination, crd), [])]
-        providers += [step for step, _, crds in charts if crds.installed is not False]
-        # With no trace of it in the repository, it may well come with the distribution or from a running operator.
+        providers += [chart.step for chart in charts if chart.crds.installed is not False]
+        # A CRD with no trace in the repository may well come with the distribution or from a running operator.
         if not (providers or _could_be_switched_on(crd, charts) or self._is_surely_missing(crd)):
             return None
-        names = [crd.name, *(release.chart for _, release, _ in charts)]
+        names = [crd.name, *(chart.release.chart for chart in charts)]
         named, possible = self._unread_with_crd(names, destination)
-        return self._condition(crd, providers + named, possible, destination)
+        return self._prerequisite(crd, providers + named, possible, destination)
 
-    def _unread_with_crd(self, names: list[str], destination: str) -> tuple[list[Step], list[Unread]]:
-        """The parts that are named for the CRD, which count as providers; and all that could hold it."""
+    def _unread_with_crd(self, names: list[str], destination: str) -> tuple[list[Step], list[UnreadPart]]:
+        """The steps of the unread parts that are named for the CRD, and all the unread parts that could hold it."""
         possible = [
             part for part in self.unread if part.owner.destination == destination and part.could_hold_crd(names)
         ]
         named = [part for part in possible if part.holds_crds and part.mentions(names)]
         return [self._earliest_step(part) for part in named], possible
 
-    def _earliest_step(self, part: Unread) -> Step:
-        """At which a CRD or a Namespace in it exists."""
+    def _earliest_step(self, part: UnreadPart) -> Step:
+        """The step by which the part's CRDs and Namespaces exist."""
         return self.applied_first.get(part.owner) or self.applied[part.owner]
 
     def _is_surely_missing(self, crd: Ref) -> bool:
         return not self.unread and self.unapplied_definition(crd) is not None
 
     def unapplied_definition(self, crd: Ref) -> str | None:
-        """A file with the CRD, for one that no owner applies."""
+        """The file that defines a CRD which no owner applies, if there is such a file."""
         named = re.compile(rb"^ +kind: *[\"']?%s[\"']?\s*$" % re.escape(crd.kind.encode()), re.MULTILINE)
         for path in self._files_with_crds:
             content = self.files.read(path)
@@ -158,57 +168,59 @@ class Inventory:
     @cached_property
     def _files_with_crds(self) -> list[str]:
         paths = yaml_files_with(self.files, CRD_KIND.encode(), _CRD_DOCUMENT)
-        return [path for path in paths if not in_inactive_folder(path.replace("/templates/", "/"))]
+        return [path for path in paths if not in_inactive_folder(path, may_be_in_chart=True)]
 
     def namespace(self, name: str, destination: str) -> Prerequisite | None:
         is_builtin = name in KUBERNETES_NAMESPACES or name.startswith(OPENSHIFT_NAMESPACE_PREFIX)
         if not name or is_builtin or name in self.settings.preinstalled_namespaces:
             return None
         key = ("namespace", destination, namespace_ref(name))
-        if key not in self.conditions:
+        if key not in self.prerequisites:
             providers = self.providers.get((destination, namespace_ref(name)), [])
             parts = [part for part in self.unread if part.could_hold_namespace(name, bool(providers))]
-            self.conditions[key] = self._condition(namespace_ref(name), providers, parts, destination)
-        return self.conditions[key]
+            self.prerequisites[key] = self._prerequisite(namespace_ref(name), providers, parts, destination)
+        return self.prerequisites[key]
 
     def existence(self, ref: Ref, location: str) -> Prerequisite | None:
-        """Of a source or a project."""
+        """The prerequisite that a source or a project exists. None if it is taken to exist from the start."""
         if location == THIS_CLUSTER and ref in self.cluster.own_sources:
             return None
-        return self._named("exists", ref, self.providers.get((location, ref), []), location)
+        return self._named_object("exists", ref, self.providers.get((location, ref), []), location)
 
     def readiness(self, ref: Ref, location: str) -> Prerequisite | None:
-        """Of a Kustomization, a HelmRelease or an Application."""
+        """The prerequisite that a Kustomization, a HelmRelease or an Application is ready."""
         owner = self.owners.get((location, ref))
-        return self._named("ready", ref, [self.ready[owner]] if owner else [], location)
+        return self._named_object("ready", ref, [self.ready[owner]] if owner else [], location)
 
-    def _named(self, state: str, ref: Ref, providers: list[Step], location: str) -> Prerequisite | None:
+    def _named_object(self, state: str, ref: Ref, providers: list[Step], location: str) -> Prerequisite | None:
         if not ref.name or f"{ref.kind}/{ref.qualified_name}" in self.settings.preinstalled_objects:
             return None
         key = (state, location, ref)
-        if key not in self.conditions:
+        if key not in self.prerequisites:
             parts = []
             if not providers:
                 has_lookalike = self.lookalike(ref) is not None
                 parts = [part for part in self.unread if part.could_hold_owner(ref.name, has_lookalike)]
-            self.conditions[key] = self._condition(ref, providers, parts, location)
-        return self.conditions[key]
+            self.prerequisites[key] = self._prerequisite(ref, providers, parts, location)
+        return self.prerequisites[key]
 
-    def _condition(self, subject: Ref, providers: list[Step], parts: list[Unread], destination: str) -> Prerequisite:
-        condition = Prerequisite(subject, providers)
+    def _prerequisite(
+        self, subject: Ref, providers: list[Step], parts: list[UnreadPart], destination: str
+    ) -> Prerequisite:
+        prerequisite = Prerequisite(subject, providers)
         for part in sorted(parts, key=lambda part: not part.mentions([subject.name])):
             if part.owner.destination == destination:
                 # Only a CRD or a Namespace is asked for with no namespace.
                 step = self.applied[part.owner] if subject.namespace else self._earliest_step(part)
-                condition.unseen_providers.append(step)
-                self.unread_by_step[condition, step] = part
+                prerequisite.unseen_providers.append(step)
+                self.unread_by_step[prerequisite, step] = part
         # What a folder that does not build would have held is unknown, so its absence is no second error.
         if not providers and not (subject.namespace and self.lookalike(subject)):
-            condition.unseen_providers += [self.applied[owner] for owner in self.failed]
-        return condition
+            prerequisite.unseen_providers += [self.applied[owner] for owner in self.failed]
+        return prerequisite
 
     def lookalike(self, ref: Ref) -> Ref | None:
-        """An object that was probably meant: of that name in another namespace, or of nearly that name."""
+        """The object that `ref` probably means: the same name in another namespace, or nearly the same name."""
         by_name = self.by_kind.get(ref.kind, {})
         if ref.kind not in self._suggestions:
             self._suggestions[ref.kind] = Suggestions(by_name)
@@ -238,12 +250,12 @@ class Inventory:
         return [owner for owner in self.cluster.owners if owner.failure]
 
     @cached_property
-    def unread(self) -> list[Unread]:
+    def unread(self) -> list[UnreadPart]:
         return unread_parts(self.cluster, self.charts)
 
     @cached_property
-    def unread_by_owner(self) -> dict[Owner, list[Unread]]:
-        found: dict[Owner, list[Unread]] = {}
+    def unread_by_owner(self) -> dict[Owner, list[UnreadPart]]:
+        found: dict[Owner, list[UnreadPart]] = {}
         for part in self.unread:
             found.setdefault(part.owner, []).append(part)
         return found
@@ -251,10 +263,10 @@ class Inventory:
     @cached_property
     def kinds_of_unknown_origin(self) -> set[Ref]:
         """The custom kinds that are in use, and whose CRD no known chart and no file brings."""
-        return {crd for reason, _, crd in self.conditions if reason == "crd" and not self._is_installed_here(crd)}
+        return {crd for reason, _, crd in self.prerequisites if reason == "crd" and not self._is_installed_here(crd)}
 
     def _is_installed_here(self, crd: Ref) -> bool:
-        in_charts = any(crds.installed for _, _, crds in self.charts_with(THIS_CLUSTER, crd))
+        in_charts = any(chart.crds.installed for chart in self.charts_with(THIS_CLUSTER, crd))
         return in_charts or (THIS_CLUSTER, crd) in self.providers
 
 
@@ -270,14 +282,16 @@ def _objects_in_values(release: InstalledChart, files: Files) -> Iterator[Applie
                 yield in_namespace(AppliedObject(entry, "", files), release.namespace)
 
 
-def _is_argocd_object(applied: AppliedObject) -> bool:
-    return applied.group == "argoproj.io" and applied.kind in ARGOCD.own_kinds
+def _is_engine_object(applied: AppliedObject) -> bool:
+    is_argocd = applied.group == "argoproj.io" and applied.kind in ARGOCD.own_kinds
+    return is_argocd or applied.group.endswith(FLUX.own_group_suffixes)
 
 
-def _could_be_switched_on(crd: Ref, charts: list[tuple[Step, InstalledChart, ChartCrds]]) -> bool:
-    """Only a chart's own group counts. One that it merely offers, such as the Gateway API, often comes otherwise."""
-    is_shared_api = crd.name.endswith(".k8s.io") or crd.name == "monitoring.coreos.com"
-    return not is_shared_api and any(crds.how_to_install and crd.kind in crds.kinds for _, _, crds in charts)
+def _could_be_switched_on(crd: Ref, charts: list[ChartProvider]) -> bool:
+    """Whether a chart's setting would install the CRD. Shared APIs, such as the Gateway API, often come otherwise."""
+    if crd.name.endswith(".k8s.io") or crd.name == "monitoring.coreos.com":
+        return False
+    return any(chart.crds.how_to_install and crd.kind in chart.crds.kinds for chart in charts)
 
 
 def _differ_by_prefix(one: str, other: str) -> bool:

@@ -1,10 +1,10 @@
-"""Order that holds only by retrying, or only if something that cannot be read helps."""
+"""Report an install order that works only through retries, or only if something unreadable provides an object."""
 
 from collections.abc import Iterator
 
 from gitops_gen.audit import codes, owner_errors
 from gitops_gen.audit.engines import ARGOCD
-from gitops_gen.audit.explain import holder_of, wanted
+from gitops_gen.audit.explain import describe_need, holder_of
 from gitops_gen.audit.graph import Need, Step
 from gitops_gen.audit.inventory import Inventory
 from gitops_gen.audit.simulation import Outcome
@@ -20,25 +20,25 @@ _SHORTEST_SAFE_RETRYING = 30  # seconds
 
 
 def check_order(outcome: Outcome, inventory: Inventory) -> Iterator[Diagnostic]:
-    earlier = _Earlier(outcome)
+    precedence = _Precedence(outcome)
     retried: dict[tuple[Owner, Owner], Need] = {}
     for step in outcome.order:
         for need in step.needs:
-            provider = outcome.met_by[need.condition]
-            if _is_unordered(need, provider, earlier):
+            provider = outcome.met_by[need.prerequisite]
+            if _is_unordered(need, provider, precedence):
                 retried.setdefault((need.owner, provider.owner), need)
     giving_up = {}
     for (owner, provider_owner), need in retried.items():
         if _gives_up_early(owner):
             giving_up[owner] = _runs_out_of_retries(need, provider_owner)
     yield from giving_up.values()
-    slow = {pair: need for pair, need in retried.items() if pair[0] not in giving_up}
+    slow = {(owner, provider): need for (owner, provider), need in retried.items() if owner not in giving_up}
     if slow:
-        yield _retry_note(slow, earlier, inventory)
+        yield _retry_note(slow, precedence, inventory)
     yield from _unproven_note(outcome, inventory)
 
 
-class _Earlier:
+class _Precedence:
     """For each step, the steps that the engine is sure to finish before it, as the bits of a number."""
 
     def __init__(self, outcome: Outcome) -> None:
@@ -47,7 +47,7 @@ class _Earlier:
         for step in outcome.order:
             bits = 1 << self.bit[step]
             for need in step.needs:
-                provider = outcome.met_by[need.condition]
+                provider = outcome.met_by[need.prerequisite]
                 if need.reason in _ORDERING:
                     bits |= self.before[provider]
             self.before[step] = bits
@@ -56,11 +56,11 @@ class _Earlier:
         return first in self.bit and second in self.bit and bool(self.before[second] >> self.bit[first] & 1)
 
 
-def _is_unordered(need: Need, provider: Step, earlier: _Earlier) -> bool:
-    providers = need.condition.providers
+def _is_unordered(need: Need, provider: Step, precedence: _Precedence) -> bool:
+    providers = need.prerequisite.providers
     if need.reason not in ("crd", "namespace") or provider not in providers:
         return False
-    return not any(earlier.is_before(step, need.step) for step in providers)
+    return not any(precedence.is_before(step, need.step) for step in providers)
 
 
 def _gives_up_early(owner: Owner) -> bool:
@@ -88,7 +88,7 @@ def _seconds_of_retrying(policy: dict[str, object]) -> float:
 
 
 def _seconds(duration: object, default: float) -> float:
-    """Argo CD takes a bare number as seconds."""
+    """Parse a backoff duration. Argo CD takes a bare number as seconds."""
     if str(duration).isdecimal():
         return float(str(duration))
     nanoseconds = parse_duration(duration) if isinstance(duration, str) else None
@@ -98,33 +98,37 @@ def _seconds(duration: object, default: float) -> float:
 def _runs_out_of_retries(need: Need, provider: Owner) -> Diagnostic:
     seconds = _seconds_of_retrying(map_at(need.owner.spec, "syncPolicy"))
     patience = f"gives up after {seconds:.0f} seconds" if seconds else "is never retried"
-    message = f"{need.owner.ref} needs {wanted(need)} from {provider.ref}. Nothing orders them, and its sync {patience}"
+    message = f"{need.owner.ref} needs {describe_need(need)} from {provider.ref}"
+    message += f". Nothing orders them, and its sync {patience}"
     hint = "raise `syncPolicy.retry.limit`; -1 retries without end"
     span = need.owner.at("spec", "syncPolicy", "retry")
     return codes.RETRIES_RUN_OUT.at(span, owner_errors.subject_of(need.owner), message, hint)
 
 
-def _retry_note(retried: dict[tuple[Owner, Owner], Need], earlier: _Earlier, inventory: Inventory) -> Diagnostic:
+def _retry_note(retried: dict[tuple[Owner, Owner], Need], precedence: _Precedence, inventory: Inventory) -> Diagnostic:
     consumers: dict[Owner, list[Owner]] = {}
     for owner, provider in retried:
         consumers.setdefault(provider, []).append(owner)
     ranked = sorted(consumers, key=lambda provider: -len(consumers[provider]))
-    lines = [_retry_line(provider, consumers[provider], earlier, inventory) for provider in ranked[:_MOST_LINES]]
+    lines = [_retry_line(provider, consumers[provider], precedence, inventory) for provider in ranked[:_MOST_LINES]]
     if len(ranked) > _MOST_LINES:
         lines.append(f"and {len(ranked) - _MOST_LINES} more")
     owners = {owner for owner, _ in retried}
-    noun = next(iter(owners)).kind if len({owner.kind for owner in owners}) == 1 else "owner"
+    kinds = {owner.kind for owner in owners}
+    noun = kinds.pop() if len(kinds) == 1 else "owner"
     root = inventory.cluster.root
     message = f"in {root}, {count(len(owners), noun)} may fail at first, until a CRD or a Namespace is there"
-    return codes.ORDER_BY_RETRY.at(retried[consumers[ranked[0]][0], ranked[0]].span, root, message, "\n".join(lines))
+    most_needed = ranked[0]
+    first_need = retried[consumers[most_needed][0], most_needed]
+    return codes.ORDER_BY_RETRY.at(first_need.span, root, message, "\n".join(lines))
 
 
-def _retry_line(provider: Owner, owners: list[Owner], earlier: _Earlier, inventory: Inventory) -> str:
+def _retry_line(provider: Owner, owners: list[Owner], precedence: _Precedence, inventory: Inventory) -> str:
     names = listing([owner.ref.name for owner in owners], most=3)
     if owners[0].kind == APPLICATION:
         return f"{names}: raise `retry.limit` if {provider.ref} may take over two minutes"
     holder = holder_of(provider)
-    holder_waits = any(earlier.is_before(inventory.applied[owner], inventory.ready[holder]) for owner in owners)
+    holder_waits = any(precedence.is_before(inventory.applied[owner], inventory.ready[holder]) for owner in owners)
     if holder.kind != KUSTOMIZATION or holder_waits:
         return f"{names}: only retrying orders this after {provider.ref}, as no `dependsOn` can"
     line = f"{names}: add `dependsOn: [{_dependency_entry(holder, owners)}]`"
@@ -145,10 +149,11 @@ def _waits(owner: Owner) -> bool:
 
 def _unproven_note(outcome: Outcome, inventory: Inventory) -> Iterator[Diagnostic]:
     lines = []
-    for condition in outcome.unproven:
-        step = outcome.met_by[condition]
-        if part := inventory.unread_by_step.get((condition, step)):
-            lines.append(f"{condition.needs[0].owner.ref} needs {wanted(condition.needs[0])}: perhaps from {part.name}")
+    for prerequisite in outcome.unproven:
+        step = outcome.met_by[prerequisite]
+        if part := inventory.unread_by_step.get((prerequisite, step)):
+            need = prerequisite.needs[0]
+            lines.append(f"{need.owner.ref} needs {describe_need(need)}: perhaps from {part.name}")
     if lines:
         root = inventory.cluster.root
         message = f"{root} converges only if what cannot be read brings {count(len(lines), 'missing object')}"

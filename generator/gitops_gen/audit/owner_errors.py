@@ -8,6 +8,7 @@ from gitops_gen.diagnostics.wording import closest, listing
 from gitops_gen.repository.files import Files, join, parent_of
 from gitops_gen.repository.model import APPLICATION, KUSTOMIZATION, AppliedObject, BuildFailure, Owner, Repository
 from gitops_gen.repository.search import in_inactive_folder
+from gitops_gen.site.discover import is_site_name
 from gitops_gen.yamlio.lenient import parse_keeping_last
 
 
@@ -47,15 +48,13 @@ def _path_hint(path: str, files: Files) -> str:
 def _scanned_site_file(owner: Owner, failure: BuildFailure, files: Files) -> str | None:
     if owner.kind != KUSTOMIZATION:
         return None
-    from gitops_gen.site.discover import is_site_name
-
     path = failure.file
     is_site = path in owner.inputs and is_site_name(files.top / path)
     return path if is_site and b"apiVersion:" not in files.read(path) else None
 
 
 def refuse_unreadable_roots(repository: Repository, scope: str) -> None:
-    """Raises Refused for a root that is not YAML, as its cluster would otherwise be passed over."""
+    """Raise Refused for a root file that is not valid YAML, as its cluster would otherwise be skipped silently."""
     for path in repository.unapplied:
         may_be_a_root = not repository.clusters or posixpath.basename(path) == "gotk-sync.yaml"
         is_template = b"{{" in repository.files.read(path)
@@ -64,7 +63,7 @@ def refuse_unreadable_roots(repository: Repository, scope: str) -> None:
 
 
 def lacks_namespace(applied: AppliedObject) -> bool:
-    """A namespace that depends on an unreadable variable is not a missing one."""
+    """Whether the object states no namespace. One that depends on an unreadable variable counts as stated."""
     metadata = applied.data.get("metadata")
     return isinstance(metadata, dict) and not metadata.get("namespace")
 

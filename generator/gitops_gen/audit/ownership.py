@@ -55,7 +55,10 @@ def _differ(copies: _Copies) -> bool:
 
 
 def _does_harm(copies: _Copies) -> bool:
-    """Equal copies that nothing prunes do none. On Argo CD one stays out of sync, unless it is a CRD."""
+    """Whether applying these copies of one object does harm.
+
+    Equal copies are harmless unless one is pruned. On Argo CD, one copy stays out of sync unless it is a CRD.
+    """
     if _differ(copies):
         return True
     if any(owner.kind == APPLICATION for owner in copies):
@@ -95,11 +98,12 @@ def _name_taken(generated: AppliedObject, copies: _Copies) -> Diagnostic:
 
 def _crds_installed_twice(inventory: Inventory) -> Iterator[Diagnostic]:
     shared: dict[tuple[Owner, Owner], dict[str, None]] = {}
-    for (_, group), entries in inventory.chart_crds.items():
-        # Helm passes over a CRD in a crds folder that is there already, and an operator takes what it finds.
-        certain = [(step.owner, crds) for step, _, crds in entries if crds.installed and crds.origin == "templates"]
-        for (first, one), (second, other) in combinations(certain, 2):
-            if first is not second and first.parent and one.kinds.keys() & other.kinds.keys():
+    for (_, group), charts in inventory.chart_crds.items():
+        # Only templates conflict: Helm skips an existing CRD from a crds folder, and an operator uses what it finds.
+        certain = [chart for chart in charts if chart.crds.installed and chart.crds.origin == "templates"]
+        for one, other in combinations(certain, 2):
+            first, second = one.step.owner, other.step.owner
+            if first is not second and first.parent and one.crds.kinds.keys() & other.crds.kinds.keys():
                 shared.setdefault((first, second), {})[group] = None
     for (first, second), groups in shared.items():
         message = f"{first.ref} and {second.ref} both install the CRDs of {listing(groups)}"

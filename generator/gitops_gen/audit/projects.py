@@ -29,22 +29,23 @@ def violation(owner: Owner, project: AppliedObject, inventory: Inventory, create
     # A global project, which argocd-cm names, adds its own permissions.
     if inventory.argocd.has_global_projects:
         return None
-    refused: dict[str, str] = {}
-    for check in (_refused_sources, _refused_namespaces, _refused_kinds):
-        refused.update(check(owner, spec, inventory))
-    if creates_namespace and (field := _refusing_list(spec, "", "Namespace", namespaced=False)):
-        refused["the kind `Namespace`"] = field
-    if not refused:
+    forbidden: dict[str, str] = {}
+    for check in (_forbidden_sources, _forbidden_namespaces, _forbidden_kinds):
+        forbidden.update(check(owner, spec, inventory))
+    field = _forbidding_field(spec, "", "Namespace", namespaced=False)
+    if creates_namespace and field:
+        forbidden["the kind `Namespace`"] = field
+    if not forbidden:
         return None
-    message = f"AppProject `{project.name}` does not allow {', '.join(refused)}, so {owner.ref} never syncs"
-    fields = list(dict.fromkeys(refused.values()))
+    message = f"AppProject `{project.name}` does not allow {', '.join(forbidden)}, so {owner.ref} never syncs"
+    fields = list(dict.fromkeys(forbidden.values()))
     hint = f"change the project's {' and '.join(f'`{field}`' for field in fields)}, or use another project"
     label = Label(project.at("spec", fields[0]), "the project")
     return codes.PROJECT_FORBIDS.at(owner.at("spec", "project"), owner_errors.subject_of(owner), message, hint, label)
 
 
-def _refused_sources(owner: Owner, project: Manifest, inventory: Inventory) -> Iterator[tuple[str, str]]:
-    """Each thing that is refused, with the field that refuses it."""
+def _forbidden_sources(owner: Owner, project: Manifest, inventory: Inventory) -> Iterator[tuple[str, str]]:
+    """Each source that the project forbids, with the project's field that forbids it."""
     patterns = [_plain_url(str(pattern)) for pattern in list_at(project, "sourceRepos")]
     for source in applications.sources_of(owner.spec).values():
         url = text_at(source, "repoURL")
@@ -52,7 +53,7 @@ def _refused_sources(owner: Owner, project: Manifest, inventory: Inventory) -> I
             yield f"the source `{url}`", "sourceRepos"
 
 
-def _refused_namespaces(owner: Owner, project: Manifest, inventory: Inventory) -> Iterator[tuple[str, str]]:
+def _forbidden_namespaces(owner: Owner, project: Manifest, inventory: Inventory) -> Iterator[tuple[str, str]]:
     namespaces = [text_at(owner.spec, "destination", "namespace")]
     namespaces += [applied.namespace for applied in owner.objects if inventory.is_namespaced(applied)]
     destinations = [entry for entry in list_at(project, "destinations") if _names_cluster(entry, owner.destination)]
@@ -67,33 +68,35 @@ def _plain_url(url: str) -> str:
 
 
 def _is_permitted(patterns: list[str], value: str) -> bool:
-    """A pattern that starts with `!` refuses what it matches, and permits all else."""
-    refusing = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
-    if any(globs.matches_text(pattern, value) for pattern in refusing):
+    """Whether the patterns permit `value`. One that starts with `!` forbids what it matches, and permits all else."""
+    negated = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
+    if any(globs.matches_text(pattern, value) for pattern in negated):
         return False
-    return bool(refusing) or any(globs.matches_text(pattern, value) for pattern in patterns)
+    return bool(negated) or any(globs.matches_text(pattern, value) for pattern in patterns)
 
 
 def _names_cluster(entry: Any, destination: str) -> bool:
-    """Only Argo CD knows both the name and the address of a remote cluster, so any entry may name one."""
+    """Whether an entry of `destinations` may name the cluster. Only Argo CD can match a remote one, so any may."""
     if destination != THIS_CLUSTER:
         return True
     by_server = _is_permitted([text_at(entry, "server")], applications.IN_CLUSTER_SERVER)
     return by_server or bool(text_at(entry, "name"))
 
 
-def _refused_kinds(owner: Owner, project: Manifest, inventory: Inventory) -> Iterator[tuple[str, str]]:
+def _forbidden_kinds(owner: Owner, project: Manifest, inventory: Inventory) -> Iterator[tuple[str, str]]:
     kinds = {(applied.group, applied.kind): inventory.is_namespaced(applied) for applied in owner.objects}
     for release in owner.releases:
         kinds.update(dict.fromkeys(_CLUSTER_KINDS_OF_CHARTS.get(release.chart, []), False))
         if any(crds.installed and crds.origin != "runtime" for crds in inventory.charts.crds_of(release)):
             kinds["apiextensions.k8s.io", CRD_KIND] = False
     for (group, kind), namespaced in kinds.items():
-        if namespaced is not None and (field := _refusing_list(project, group, kind, namespaced)):
+        if namespaced is None:
+            continue
+        if field := _forbidding_field(project, group, kind, namespaced):
             yield f"the kind `{kind}`", field
 
 
-def _refusing_list(project: Manifest, group: str, kind: str, namespaced: bool) -> str | None:
+def _forbidding_field(project: Manifest, group: str, kind: str, namespaced: bool) -> str | None:
     def matches(entry: Any) -> bool:
         is_group = globs.matches_text(text_at(entry, "group"), group)
         return is_group and globs.matches_text(text_at(entry, "kind"), kind)
@@ -103,5 +106,5 @@ def _refusing_list(project: Manifest, group: str, kind: str, namespaced: bool) -
     # With no list, every namespaced kind is allowed, and no cluster-scoped kind is.
     if (allowed or not namespaced) and not any(map(matches, allowed)):
         return f"{prefix}Whitelist"
-    refused = [entry for entry in list_at(project, f"{prefix}Blacklist") if not text_at(entry, "name")]
-    return f"{prefix}Blacklist" if any(map(matches, refused)) else None
+    forbidden = [entry for entry in list_at(project, f"{prefix}Blacklist") if not text_at(entry, "name")]
+    return f"{prefix}Blacklist" if any(map(matches, forbidden)) else None

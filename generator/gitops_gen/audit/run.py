@@ -46,7 +46,7 @@ class Audit(NamedTuple):
     repository: Repository
     clusters: list[ClusterResult]
     diagnostics: list[Diagnostic]
-    metallb: "Review | None" = None  # None if no file mentions it
+    metallb: "Review | None" = None  # None if no file mentions MetalLB
     plans: "Sequence[SitePlan]" = ()  # with a base: for each cluster whose MetalLB changes
 
 
@@ -60,38 +60,41 @@ def audit_path(path: Path, base: str | None, runner: Runner, only_tracked: bool 
     if not audit.clusters and not (audit.metallb and audit.metallb.clusters):
         message = f"no Flux Kustomization or Argo CD Application in {path} starts a cluster, so nothing was audited"
         raise UsageFailure(message, f"name the folder that a cluster starts from under `roots` in {FILE_NAME}")
-    before = _base_audit(base_files, scope, settings, runner) if base_files else None
-    return with_verdict(audit, before, settings, base, is_whole_repository=scope == ".")
+    before = None
+    if base_files:
+        before = audit_files(base_files, scope, settings_at_base(base_files, settings), runner)
+    return apply_base_and_allow(audit, before, settings, base, is_whole_repository=scope == ".")
 
 
-def with_verdict(
+def apply_base_and_allow(
     audit: Audit, before: Audit | None, settings: AuditSettings, base: str | None, is_whole_repository: bool
 ) -> Audit:
-    """Add the hazards of the change since `before`, and leave blocking only what is new and not allowed."""
+    """Add the hazards of the change since `before`, drop the allowed ones, and turn old findings into notes."""
     if before is None:
         return audit._replace(diagnostics=_without_allowed(audit.diagnostics, settings, is_whole_repository))
-    changes = _check_changes(before, audit)
+    changes = _crd_deletions(before, audit)
     if before.metallb:
         from gitops_gen.audit.metallb.changes import check_changes  # it loads the gate
 
         metallb = check_changes(before.metallb, audit.metallb, audit.repository)
-        changes += _merged(metallb.findings)
+        changes += _merge_across_clusters(metallb.findings)
         remaining = [item for item in audit.diagnostics if not metallb.explains(item)]
         audit = audit._replace(diagnostics=remaining, plans=metallb.plans)
     diagnostics = _without_allowed([*audit.diagnostics, *changes], settings, is_whole_repository)
-    new = {key for _, key in _findings(audit) - _findings(before)} | {item.allow_key for item in changes}
+    new = {key for _, key in _findings(audit) - _findings(before)}
+    new |= {item.allow_key for item in changes}
     return audit._replace(diagnostics=_only_new_ones_block(diagnostics, new, base))
 
 
-def _check_changes(before: Audit, audit: Audit) -> list[Diagnostic]:
-    """What the commit would do to the clusters that run the base."""
+def _crd_deletions(before: Audit, audit: Audit) -> list[Diagnostic]:
+    """The CRDs that the commit would delete in the clusters that run the base."""
     findings = {}
-    for old, new in paired_clusters(before, audit):
+    for old, new in _paired_clusters(before, audit):
         findings[new.cluster.root] = check_crd_deletions(old.inventory, new.inventory)
-    return _merged(findings)
+    return _merge_across_clusters(findings)
 
 
-def paired_clusters(before: Audit, audit: Audit) -> list[tuple[ClusterResult, ClusterResult]]:
+def _paired_clusters(before: Audit, audit: Audit) -> list[tuple[ClusterResult, ClusterResult]]:
     """Each cluster that both commits have. Where one root has gone and one is new, the cluster has moved."""
     old = {result.cluster.root: result for result in before.clusters}
     new = {result.cluster.root: result for result in audit.clusters}
@@ -112,7 +115,7 @@ def audit_files(files: Files, scope: str, settings: AuditSettings, runner: Runne
 
 
 def with_metallb(audit: Audit, review: "Review") -> Audit:
-    diagnostics = [*audit.diagnostics, *_merged(review.findings), *review.between_clusters]
+    diagnostics = [*audit.diagnostics, *_merge_across_clusters(review.findings), *review.between_clusters]
     return audit._replace(diagnostics=diagnostics, metallb=review)
 
 
@@ -120,7 +123,7 @@ def audit_clusters(files: Files, scope: str, settings: AuditSettings, runner: Ru
     repository = read_repository(files, runner, scope, settings.roots)
     charts, outputs = Charts(settings.charts), site_outputs(files)
     results = [_audit_cluster(Inventory(files, cluster, settings, charts), outputs) for cluster in repository.clusters]
-    diagnostics = _merged({result.cluster.root: result.diagnostics for result in results})
+    diagnostics = _merge_across_clusters({result.cluster.root: result.diagnostics for result in results})
     if outputs:
         from gitops_gen.audit.sites import check_output  # it loads the targets
 
@@ -141,17 +144,19 @@ def _audit_cluster(inventory: Inventory, outputs: list[str]) -> ClusterResult:
     return ClusterResult(inventory, outcome, diagnostics)
 
 
-def _merged(by_cluster: dict[str, list[Diagnostic]]) -> list[Diagnostic]:
-    """Clusters share folders, and an error in one of those is still one cause."""
+def _merge_across_clusters(by_cluster: dict[str, list[Diagnostic]]) -> list[Diagnostic]:
+    """Report a finding once, naming its clusters. Clusters share folders, and so the errors in them."""
     found: dict[object, tuple[Diagnostic, list[str]]] = {}
     for name, diagnostics in by_cluster.items():
         for item in diagnostics:
             place = (item.span.source.name, item.span.start) if item.span else None
-            found.setdefault((item.allow_key, place), (item, []))[1].append(name)
+            _, roots = found.setdefault((item.allow_key, place), (item, []))
+            roots.append(name)
     merged = []
     for item, roots in found.values():
-        names_clusters = len(by_cluster) > 1 and item.severity != "note"
-        merged.append(item._replace(message=f"{item.message} (in {', '.join(roots)})") if names_clusters else item)
+        if len(by_cluster) > 1 and item.severity != "note":
+            item = item._replace(message=f"{item.message} (in {', '.join(roots)})")
+        merged.append(item)
     return merged
 
 
@@ -165,24 +170,26 @@ def _without_allowed(
 
     remaining = [item for item in diagnostics if item.severity != "hazard"]
     remaining += [with_allow_line(item) for item in hazards if item.allow_key not in settings.allow]
-    # An entry may be there for a cluster outside the folder that is audited.
-    return remaining + _unused_entries(hazards, settings) if is_whole_repository else remaining
+    # If only a folder is audited, an entry of `allow` that seems unused may be for a cluster outside it.
+    if is_whole_repository:
+        remaining += _unused_entries(hazards, settings)
+    return remaining
 
 
 def _unused_entries(hazards: list[Diagnostic], settings: AuditSettings) -> list[Diagnostic]:
     from gitops_gen.site.allow import UNUSED
 
     used = {item.allow_key for item in hazards}
-    spans = {key: locate(settings.allow, key, key=True) for key in settings.allow if key not in used}
-    return [UNUSED.at(span, key, f"`{key}` matches no hazard", "remove it") for key, span in spans.items()]
-
-
-def _base_audit(files: Files, scope: str, settings: AuditSettings, runner: Runner) -> Audit:
-    return audit_files(files, scope, settings_at_base(files, settings), runner)
+    diagnostics = []
+    for key in settings.allow:
+        if key not in used:
+            span = locate(settings.allow, key, key=True)
+            diagnostics.append(UNUSED.at(span, key, f"`{key}` matches no hazard", "remove it"))
+    return diagnostics
 
 
 def settings_at_base(files: Files, current: AuditSettings) -> AuditSettings:
-    """Those of that time, so that taking an entry out of `preinstalled` brings its errors up as new."""
+    """The base commit's settings, so that removing an entry from `preinstalled` makes its errors count as new."""
     settings = current._replace(allow={})
     if files.is_file(FILE_NAME):
         with suppress(Refused):
@@ -192,10 +199,11 @@ def settings_at_base(files: Files, current: AuditSettings) -> AuditSettings:
 
 
 def _findings(audit: Audit) -> set[tuple[str, str]]:
-    """Each finding with its cluster and its owners, so that an old error is new again where it reaches another."""
+    """Each finding as (place, `allow` key). An old error counts as new when it reaches another cluster or owner."""
     found = {("", item.allow_key) for item in audit.diagnostics}
     for result in audit.clusters:
         found.update((result.cluster.root, item.allow_key) for item in result.diagnostics)
+        # A cluster's diagnostics start with one for each cause, in the same order.
         for cause, item in zip(result.outcome.causes, result.diagnostics, strict=False):
             found.update((f"{result.cluster.root} {need.owner.ref}", item.allow_key) for need in cause.needs)
     if audit.metallb:

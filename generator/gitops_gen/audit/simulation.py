@@ -1,5 +1,6 @@
-"""Play a cluster's first install, and find what stops it."""
+"""Simulate a cluster's first install, and find what stops it."""
 
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from gitops_gen.audit import owner_errors
@@ -33,7 +34,7 @@ class RootCause(NamedTuple):
 
     needs: list[Need]
     is_cycle: bool
-    blocked: list[Owner]  # the others that are never ready because of it
+    blocked: list[Owner]  # the other owners that are never ready because of it
 
 
 class Outcome(NamedTuple):
@@ -46,26 +47,27 @@ class Outcome(NamedTuple):
 
 def simulate(inventory: Inventory) -> Outcome:
     steps = _steps(inventory)
-    conditions = list(dict.fromkeys(need.condition for step in steps for need in step.needs))
-    progress = _play(steps, conditions)
+    needs = chain.from_iterable(step.needs for step in steps)
+    prerequisites = list(dict.fromkeys(need.prerequisite for need in needs))
+    progress = _run_steps(steps, prerequisites)
     order, met_by = list(progress.reached), dict(progress.met)
     never_ready = [owner for owner, step in inventory.ready.items() if step not in progress.reached]
-    causes = _causes(steps, conditions, progress, inventory)
+    causes = _causes(steps, prerequisites, progress, inventory)
     return Outcome(never_ready, causes, order, met_by, _unproven(met_by, bool(causes)))
 
 
-def _play(steps: list[Step], conditions: list[Prerequisite]) -> Progress:
+def _run_steps(steps: list[Step], prerequisites: list[Prerequisite]) -> Progress:
     progress = Progress(steps)
-    # First where nothing else could help, so that the unseen gets no credit for what only takes longer.
-    progress.trust_unseen([condition for condition in conditions if not condition.providers])
-    progress.trust_unseen([condition for condition in conditions if condition.providers])
+    # Trust unseen providers first where there is no known one, so that a known one that is only slower still counts.
+    progress.trust_unseen([prerequisite for prerequisite in prerequisites if not prerequisite.providers])
+    progress.trust_unseen([prerequisite for prerequisite in prerequisites if prerequisite.providers])
     return progress
 
 
 def _unproven(met_by: dict[Prerequisite, Step], has_errors: bool) -> list[Prerequisite]:
-    unproven = [condition for condition, step in met_by.items() if step not in condition.providers]
+    unproven = [prerequisite for prerequisite, step in met_by.items() if step not in prerequisite.providers]
     # A provider that an error holds back says nothing about the order.
-    return [condition for condition in unproven if not (has_errors and condition.providers)]
+    return [prerequisite for prerequisite in unproven if not (has_errors and prerequisite.providers)]
 
 
 def _steps(inventory: Inventory) -> list[Step]:
@@ -94,7 +96,7 @@ def _steps(inventory: Inventory) -> list[Step]:
 
 
 def _is_suspended(owner: Owner) -> bool:
-    """Someone has stopped it on purpose, and may know that it is broken. It counts as working."""
+    """A suspended owner counts as working: someone has stopped it on purpose, and may know that it is broken."""
     return owner.spec.get("suspend") is True
 
 
@@ -114,85 +116,93 @@ def _bootstrap_steps(inventory: Inventory) -> list[Step]:
 
 
 def _causes(
-    steps: list[Step], conditions: list[Prerequisite], progress: Progress, inventory: Inventory
+    steps: list[Step], prerequisites: list[Prerequisite], progress: Progress, inventory: Inventory
 ) -> list[RootCause]:
-    """Takes each cause as fixed once it is found, so that nothing that only follows from it is reported."""
+    """Find the root causes. Each is treated as fixed once found, so that its consequences are not reported."""
     met = set(progress.met)
     causes = []
-    for needs in _needs_that_nothing_meets(conditions):
+    for needs in _needs_that_nothing_meets(prerequisites):
         causes.append(_cause(needs, False, met, inventory))
         progress.waive(needs)
     for step in steps:
         while step not in progress.reached:
             cycle = _cycle_from(step, progress)
-            # Only something unseen could have helped, and that waits too: so the object is simply missing.
-            missing = next((need.condition for need in cycle if not need.condition.providers), None)
-            causes.append(_cause(missing.needs if missing else cycle, missing is None, met, inventory))
-            progress.waive(missing.needs if missing else _same_mistake(cycle[0], progress, inventory))
+            missing = next((need.prerequisite for need in cycle if not need.prerequisite.providers), None)
+            if missing:
+                # Its only possible providers are unseen, and they are blocked too. Report it as missing.
+                causes.append(_cause(missing.needs, False, met, inventory))
+                progress.waive(missing.needs)
+            else:
+                causes.append(_cause(cycle, True, met, inventory))
+                progress.waive(_same_mistake(cycle[0], progress, inventory))
     return causes
 
 
-def _needs_that_nothing_meets(conditions: list[Prerequisite]) -> list[list[Need]]:
-    """By cause."""
+def _needs_that_nothing_meets(prerequisites: list[Prerequisite]) -> list[list[Need]]:
+    """The needs that have no provider at all, grouped by their cause."""
     by_cause: dict[object, list[Need]] = {}
-    for condition in conditions:
-        if not condition.providers and not condition.unseen_providers:
-            by_cause.setdefault(_cause_of(condition), []).extend(condition.needs)
+    for prerequisite in prerequisites:
+        if not prerequisite.providers and not prerequisite.unseen_providers:
+            by_cause.setdefault(_cause_of(prerequisite), []).extend(prerequisite.needs)
     return list(by_cause.values())
 
 
-def _cause_of(condition: Prerequisite) -> object:
-    """The CRDs of one API group are missing for one reason, and one shared file can fail many builds."""
-    need, error = condition.needs[0], condition.error
+def _cause_of(prerequisite: Prerequisite) -> object:
+    """A key for grouping. The CRDs of one API group are missing for one reason, and one file can fail many builds."""
+    need, error = prerequisite.needs[0], prerequisite.error
     if need.reason == "crd":
-        return need.owner.destination, condition.subject.name
+        return need.owner.destination, prerequisite.subject.name
     if error and error.code == BUILD_FAILED.name and need.owner.failure:
         return error.subject, need.owner.failure.message
-    return condition
+    return prerequisite
 
 
 def _same_mistake(need: Need, progress: Progress, inventory: Inventory) -> list[Need]:
-    """An owner often has several kinds of resource that wait for one release."""
-    providers = {step.owner for step in need.condition.providers}
+    """`need`, and its owner's other unmet needs with the same reason and providers, such as one release's CRDs."""
+    providers = {step.owner for step in need.prerequisite.providers}
     same = [need]
     for step in inventory.steps[need.owner]:
         for other in progress.unmet[step]:
-            if other.reason == need.reason and providers == {provider.owner for provider in other.condition.providers}:
+            if other.reason == need.reason and providers == {
+                provider.owner for provider in other.prerequisite.providers
+            }:
                 same.append(other)
     return same
 
 
 def _cycle_from(step: Step, progress: Progress) -> list[Need]:
-    """Every step that has not happened waits for another such step, so following them ends in a cycle."""
+    """Follow unmet needs from a blocked step. Each leads to another blocked step, so they end in a cycle."""
     path: dict[Step, Need] = {}
     while step not in path:
         need = path[step] = next(iter(progress.unmet[step]))
-        step = (need.condition.providers or need.condition.unseen_providers)[0]
+        step = (need.prerequisite.providers or need.prerequisite.unseen_providers)[0]
     cycle = list(path.values())[list(path).index(step) :]
-    start = cycle.index(weakest_link(cycle))
+    start = cycle.index(_weakest_link(cycle))
     return cycle[start:] + cycle[:start]
 
 
-def weakest_link(cycle: list[Need]) -> Need:
+def _weakest_link(cycle: list[Need]) -> Need:
     """The need that is the likeliest mistake. The choice does not depend on where the cycle was entered."""
     reasons = ["crd", "namespace", "source", "project", "dependsOn", "wait", "parent", "sequence"]
     return min(cycle, key=lambda need: (reasons.index(need.reason), need.owner.ref))
 
 
 def _cause(needs: list[Need], is_cycle: bool, met: set[Prerequisite], inventory: Inventory) -> RootCause:
-    stopped = _all_behind([need.step for need in needs], met)
+    stopped = _with_dependents([need.step for need in needs], met)
     blocked = [step.owner for step in stopped if step is inventory.ready[step.owner]]
     return RootCause(needs, is_cycle, [owner for owner in blocked if owner is not needs[0].owner])
 
 
-def _all_behind(steps: list[Step], met: set[Prerequisite]) -> list[Step]:
+def _with_dependents(steps: list[Step], met: set[Prerequisite]) -> list[Step]:
     """These steps, and every step that waits for one of them."""
     found = list(dict.fromkeys(steps))
     seen = set(found)
-    for step in found:  # it grows
-        waiting = [need.step for condition in step.meets if condition not in met for need in condition.needs]
-        for dependent in waiting:
-            if dependent not in seen:
-                seen.add(dependent)
-                found.append(dependent)
+    for step in found:  # the list grows during the loop
+        for prerequisite in step.meets:
+            if prerequisite in met:
+                continue
+            for need in prerequisite.needs:
+                if need.step not in seen:
+                    seen.add(need.step)
+                    found.append(need.step)
     return found

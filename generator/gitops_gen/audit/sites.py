@@ -1,4 +1,4 @@
-"""How the repository around a site's output treats it."""
+"""Check that the repository applies each site's output, and does not patch away its protections."""
 
 from collections.abc import Iterator
 
@@ -18,16 +18,16 @@ def check_output(folder: str, files: Files, clusters: list[Cluster], outputs: li
         entry = join(folder, target.entry_file.name)
         if not files.is_file(entry):
             continue
-        around = _clusters_with(target.entry_file.applied_by, clusters, outputs)
-        if around and not any(_applies(cluster, entry) for cluster in around):
-            yield _not_applied(folder, Span(files.source(entry), 0, 0), around)
-        for cluster in around:
+        candidates = _clusters_with(target.entry_file.applied_by, clusters, outputs)
+        if candidates and not any(_applies(cluster, entry) for cluster in candidates):
+            yield _not_applied(folder, Span(files.source(entry), 0, 0), candidates)
+        for cluster in candidates:
             yield from _lost_protections(folder, cluster, target)
 
 
 def _clusters_with(kind: str, clusters: list[Cluster], outputs: list[str]) -> list[Cluster]:
-    """Other than those that are only a site's output."""
-    return [cluster for cluster in clusters if cluster.root not in outputs and _has(cluster, kind)]
+    """The clusters that have an owner of this kind, except those whose root is a site's output."""
+    return [cluster for cluster in clusters if cluster.root not in outputs and _has_owner_of_kind(cluster, kind)]
 
 
 def _not_applied(folder: str, span: Span, clusters: list[Cluster]) -> Diagnostic:
@@ -35,22 +35,23 @@ def _not_applied(folder: str, span: Span, clusters: list[Cluster]) -> Diagnostic
     return codes.OUTPUT_NOT_APPLIED.at(span, folder, f"nothing applies the output in {folder}", hint)
 
 
-def _has(cluster: Cluster, kind: str) -> bool:
+def _has_owner_of_kind(cluster: Cluster, kind: str) -> bool:
     return any(owner.kind == kind for owner in cluster.owners)
 
 
 def _applies(cluster: Cluster, file: str) -> bool:
-    """An owner that does not build still lists its inputs, so its error is not reported twice."""
+    """Whether the cluster reads `file`. An owner that does not build counts, so that no second error follows."""
     return any(file in owner.inputs for owner in cluster.owners)
 
 
 def _lost_protections(folder: str, cluster: Cluster, target: Target) -> Iterator[Diagnostic]:
-    """One diagnostic for each owner outside the output whose build changes them."""
+    """One diagnostic for each owner outside the output whose patches change a protective setting in it."""
     changes: dict[Owner, dict[str, AppliedObject]] = {}
     for owner, applied in cluster.objects():
         if is_within(applied.file, folder):
             for setting in _changed_protections(applied, target):
-                changes.setdefault(_outside(owner, folder), {}).setdefault(setting, applied)
+                parent = _nearest_owner_outside(owner, folder)
+                changes.setdefault(parent, {}).setdefault(setting, applied)
     for parent, settings in changes.items():
         message = f"{parent.ref} patches {listing(settings)} in the output in {folder}"
         hint = "keep the patch off the site's objects, as with a `labelSelector` or a `name` in its `target`"
@@ -59,7 +60,7 @@ def _lost_protections(folder: str, cluster: Cluster, target: Target) -> Iterator
         yield codes.OUTPUT_UNPROTECTED.at(parent.at("spec", "patches") or first.at(), folder, message, hint, label)
 
 
-def _outside(owner: Owner, folder: str) -> Owner:
+def _nearest_owner_outside(owner: Owner, folder: str) -> Owner:
     while owner.parent and owner.declaration and is_within(owner.declaration.file, folder):
         owner = owner.parent
     return owner

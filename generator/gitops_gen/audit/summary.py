@@ -26,7 +26,7 @@ def never_ready(result: ClusterResult) -> list[str]:
 
 
 def not_read(result: ClusterResult) -> dict[str, list[str]]:
-    """By heading."""
+    """The names of what could not be read or was assumed, by their heading in the summary."""
     found: dict[str, set[str]] = {}
     for heading, name in (*_unread_parts(result), *_assumptions(result)):
         found.setdefault(heading, set()).add(name)
@@ -48,8 +48,8 @@ def _assumptions(result: ClusterResult) -> Iterator[tuple[str, str]]:
     for owner, release in result.cluster.releases():
         if owner.parent and not inventory.charts.is_known(release):
             yield "unknown charts", release.chart or release.name
-    for (reason, _, subject), condition in inventory.conditions.items():
-        if reason == "crd" and condition is None and subject.name not in inventory.settings.preinstalled_groups:
+    for (reason, _, subject), prerequisite in inventory.prerequisites.items():
+        if reason == "crd" and prerequisite is None and subject.name not in inventory.settings.preinstalled_groups:
             yield "CRDs taken to be there", subject.name
 
 

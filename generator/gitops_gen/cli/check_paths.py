@@ -1,9 +1,13 @@
-"""The `check` command, once its options are parsed: of sites, or of manifests with no site."""
+"""The `check` command, once its options are parsed. It checks either sites, or manifests that have no site."""
 
 from pathlib import Path
 
+from gitops_gen.cli.inputs import holds_only_manifests, is_manifest_file, manifests_in, read_inputs, version_option
+from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.diagnostics.model import Diagnostic, blocks
+from gitops_gen.metallb.releases import BACKENDS
 from gitops_gen.report.console import Format, one_line, say, show
+from gitops_gen.site.discover import NoSites, whole_fleet
 
 
 def check_paths(
@@ -14,9 +18,6 @@ def check_paths(
     base: str | None = None,
     style: Format = Format.TEXT,
 ) -> int:
-    from gitops_gen.cli.inputs import holds_only_manifests, is_manifest_file
-    from gitops_gen.site.discover import NoSites, whole_fleet
-
     if metallb or backend or any(map(is_manifest_file, paths)):
         return _check_without_site(paths or [Path()], metallb, backend, base, style)
     try:
@@ -32,26 +33,25 @@ def _check_sites(paths: list[Path], offline: bool, base: str | None, style: Form
     from gitops_gen.fleet.model import RunOptions
     from gitops_gen.fleet.run import compile_arguments
 
-    return _report(compile_arguments(paths, RunOptions(offline, writing=False, base=base)).diagnostics, [], style)
+    run = compile_arguments(paths, RunOptions(offline, writing=False, base=base))
+    return _report(run.diagnostics, [], style)
 
 
 def _check_without_site(
     paths: list[Path], metallb: str | None, backend: str | None, base: str | None, style: Format
 ) -> int:
-    from gitops_gen.audit.metallb.check import Stated, check_manifests
-    from gitops_gen.cli.inputs import manifests_in, read_inputs, version_option
-    from gitops_gen.diagnostics.errors import Refused
-    from gitops_gen.metallb.releases import BACKENDS
+    from gitops_gen.audit.metallb.check import Overrides, check_manifests
 
     version = version_option(metallb) if metallb else None
-    stated = Stated(version, next((name for name in BACKENDS if name == backend), None))
+    known_backend = next((name for name in BACKENDS if name == backend), None)
+    overrides = Overrides(version, known_backend)
     try:
         if not all(path.is_dir() for path in paths):
-            return _report(check_manifests(read_inputs(paths), stated), [], style)
+            return _report(check_manifests(read_inputs(paths), overrides), [], style)
         from gitops_gen.audit.command import print_plan
         from gitops_gen.audit.metallb.check_folders import check_folders
 
-        audit = check_folders(paths, manifests_in(paths), stated, base)
+        audit = check_folders(paths, manifests_in(paths), overrides, base)
     except Refused as refusal:
         return _report(refusal.diagnostics, [], style)
     if style == Format.TEXT:

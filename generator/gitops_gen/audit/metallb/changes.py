@@ -1,4 +1,4 @@
-"""Put each cluster's change of MetalLB through the gate that a site's goes through, and make its plan."""
+"""Check each cluster's change to MetalLB with the same gate as a site's, and build its plan."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitops_gen.audit.metallb.cluster_change import ClusterChange
 from gitops_gen.audit.metallb.model import Contents, Install
 from gitops_gen.audit.metallb.review import Review
-from gitops_gen.audit.metallb.rules import Checked
+from gitops_gen.audit.metallb.rules import CheckedCluster
 from gitops_gen.diagnostics.model import Code, Diagnostic
 from gitops_gen.diagnostics.wording import listing
 from gitops_gen.metallb.admission import is_metallb
@@ -42,10 +42,10 @@ _SETTING_NOUNS = {"name": "release name", "namespace": "namespace", "backend": "
 class Changes(NamedTuple):
     findings: dict[str, list[Diagnostic]]  # by cluster
     plans: list[SitePlan]  # of the clusters that change
-    hurt_services: set[str]
+    hurt_services: set[str]  # the Services that a hazard of the change names
 
     def explains(self, diagnostic: Diagnostic) -> bool:
-        """Whether it is about a Service that the change's own hazard names."""
+        """Whether `diagnostic` is about a Service that a hazard of the change already names."""
         return diagnostic.subject in self.hurt_services and diagnostic.code in SERVICE_CODES
 
 
@@ -76,7 +76,7 @@ def check_changes(before: Review, after: Review | None, repository: Repository) 
     return changes
 
 
-def _pairs(before: Review, after: Review, repository: Repository) -> Iterator[tuple[Checked, Checked]]:
+def _pairs(before: Review, after: Review, repository: Repository) -> Iterator[tuple[CheckedCluster, CheckedCluster]]:
     """Each cluster's old and new MetalLB. A Flux or Argo CD cluster that has left the repository is not checked."""
     gone = {cluster.name: cluster for cluster in before.clusters}
     added = []
@@ -90,10 +90,11 @@ def _pairs(before: Review, after: Review, repository: Repository) -> Iterator[tu
         if successor := _successor(old, added, is_only_one=len(gone) == 1):
             yield old, successor
         elif old.setup.root is None or old.setup.root in roots:
-            yield old, Checked(old.setup._replace(contents=Contents(), install=Install("unknown"), by_hand=()))
+            without_metallb = old.setup._replace(contents=Contents(), install=Install("unknown"), by_hand=())
+            yield old, CheckedCluster(without_metallb)
 
 
-def _successor(old: Checked, added: list[Checked], is_only_one: bool) -> Checked | None:
+def _successor(old: CheckedCluster, added: list[CheckedCluster], is_only_one: bool) -> CheckedCluster | None:
     """The same cluster under a new name: the only candidate, or the one that has most of the same ranges."""
     if is_only_one and len(added) == 1:
         return added[0]
@@ -101,40 +102,47 @@ def _successor(old: Checked, added: list[Checked], is_only_one: bool) -> Checked
     return max((new for new in added if shared[new]), key=shared.__getitem__, default=None)
 
 
-def _ranges_of(cluster: Checked) -> set[Range]:
+def _ranges_of(cluster: CheckedCluster) -> set[Range]:
     return set().union(*(pool.ranges for pool in cluster.network.pools))
 
 
-def _is_checked_elsewhere(old: Checked, new: Checked) -> bool:
-    """A site has its own gate, but not for the commit that brings it. A new error blocks in any case."""
+def _is_checked_elsewhere(old: CheckedCluster, new: CheckedCluster) -> bool:
+    """Whether the site's own gate checks the change, or a new error blocks it anyway.
+
+    The commit that first brings a site is checked here, as that site has no base to compare with.
+    """
     if old.setup.is_site_output and new.setup.is_site_output:
         return True
     return not _errors_of(new) <= _errors_of(old)
 
 
-def _errors_of(cluster: Checked) -> set[str]:
+def _errors_of(cluster: CheckedCluster) -> set[str]:
     return {item.allow_key for item in cluster.diagnostics if item.severity == "error"}
 
 
-def _why_not_comparable(old: Checked, new: Checked) -> str:
+def _why_not_comparable(old: CheckedCluster, new: CheckedCluster) -> str:
     if old.predates_crds != new.predates_crds:
         return "one side is configured by the ConfigMap of the releases before 0.13"
-    if unread := [name for name in new.setup.contents.unread if name not in old.setup.contents.unread]:
+    unread = [name for name in new.setup.contents.unread if name not in old.setup.contents.unread]
+    if unread:
         return f"{listing(unread, most=3)} can no longer be read in full"
     return ""
 
 
-def _owners_of(cluster: Checked, repository: Repository) -> dict[Ref, Owner]:
-    same_root = [other for other in repository.clusters if other.root == cluster.setup.root]
-    return {owner.ref: owner for other in same_root for owner in other.owners}
+def _owners_of(cluster: CheckedCluster, repository: Repository) -> dict[Ref, Owner]:
+    owners = {}
+    for other in repository.clusters:
+        if other.root == cluster.setup.root:
+            owners.update({owner.ref: owner for owner in other.owners})
+    return owners
 
 
-def _stops_building(old: Checked, new_owners: dict[Ref, Owner]) -> bool:
-    """Whether an owner that led to MetalLB now fails. It then applies nothing, and prunes nothing."""
+def _stops_building(old: CheckedCluster, new_owners: dict[Ref, Owner]) -> bool:
+    """Whether an owner of MetalLB, or a parent of one, now fails to build. It then applies and prunes nothing."""
     contents = old.setup.contents
     waiting = [applied.owner for applied in contents.objects if is_metallb(applied.resource)]
     waiting.append(old.install.chart.owner if old.install.chart else None)
-    for owner in waiting:  # it grows
+    for owner in waiting:  # the list grows during the loop
         if owner and owner.ref in new_owners and new_owners[owner.ref].failure:
             return True
         if owner and owner.parent not in waiting:
@@ -142,8 +150,8 @@ def _stops_building(old: Checked, new_owners: dict[Ref, Owner]) -> bool:
     return False
 
 
-def _services_that_stay(old: Checked, new: Checked) -> LiveServices:
-    """A Service that pinned its addresses is taken to hold them. One that now pins others is meant to move."""
+def _services_that_stay(old: CheckedCluster, new: CheckedCluster) -> LiveServices:
+    """The Services in both commits. Each is taken to hold its pinned addresses; one that pins others is left out."""
     namespaces = namespaces_in(new.setup.contents.resources)
     held = {}
     for service, _, addresses in Allocator(Pools(old.network, namespaces), old.services).assignments:
@@ -156,8 +164,8 @@ def _services_that_stay(old: Checked, new: Checked) -> LiveServices:
     return LiveServices(services, namespaces)
 
 
-def _release_of(cluster: Checked, other: Checked) -> dict[str, str]:
-    """What only one side states does not count as a change."""
+def _release_of(cluster: CheckedCluster, other: CheckedCluster) -> dict[str, str]:
+    """The release's name and namespace. Each is empty if `other` does not state it, so that it is not a change."""
     install = cluster.install
     name = install.chart.release.name if install.chart and other.install.chart else ""
     namespace = install.namespace if other.install.namespace else ""
@@ -177,7 +185,7 @@ def _check_release(change: ClusterChange) -> Iterator[Diagnostic]:
 
 
 def _is_uninstalled(change: ClusterChange) -> bool:
-    """Where the pools go too, the loss of their addresses is the hazard."""
+    """Whether the change deletes MetalLB's release while pools remain. If those go too, their loss is the hazard."""
     chart = change.before.install.chart
     if chart is None or change.after.install.method != "unknown" or not change.after.setup.contents.has_pools:
         return False
@@ -221,15 +229,18 @@ def _setting_entries(change: ClusterChange) -> Iterator[PlanEntry]:
             yield plan_entry("release", setting, sentence, component=NAME, old=before[setting], new=after[setting])
 
 
-def _unpinned_entries(old: Checked, analysis: NetworkAnalysis, services: Sequence[Service]) -> Iterator[PlanEntry]:
-    """Only the cluster knows which address such a Service holds, so these are in the plan and are no hazard."""
+def _unpinned_entries(
+    old: CheckedCluster, analysis: NetworkAnalysis, services: Sequence[Service]
+) -> Iterator[PlanEntry]:
+    """Plan entries for Services that pin no address. They are no hazard: only the cluster knows what they hold."""
     affected = _affected_pools(analysis)
     already_named = {entry.facts["service"] for entry in analysis.hurt_services}
     allocator = Allocator(Pools(old.network, namespaces_in(old.setup.contents.resources)), [])
     for service in services:
         if service.pin(old.version).is_set or service.qualified_name in already_named:
             continue
-        if pools := [pool.name for pool in allocator.choices_of(service) if pool.name in affected]:
+        pools = [pool.name for pool in allocator.choices_of(service) if pool.name in affected]
+        if pools:
             sentence = "{service} may hold an address of {pools} that is lost or no longer announced"
             yield plan_entry("services", "at-risk", sentence, service=service.qualified_name, pools=pools)
 

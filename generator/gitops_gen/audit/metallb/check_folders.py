@@ -6,11 +6,11 @@ from pathlib import Path
 
 from gitops_gen.audit import codes
 from gitops_gen.audit.metallb import find
-from gitops_gen.audit.metallb.check import Stated, as_stated, check_examined, require_version
+from gitops_gen.audit.metallb.check import Overrides, check_examined, require_version, with_overrides
 from gitops_gen.audit.metallb.folders import NOT_BUILT
 from gitops_gen.audit.metallb.model import Setup
 from gitops_gen.audit.metallb.review import review
-from gitops_gen.audit.run import Audit, audit_clusters, settings_at_base, with_metallb, with_verdict
+from gitops_gen.audit.run import Audit, apply_base_and_allow, audit_clusters, settings_at_base, with_metallb
 from gitops_gen.audit.settings import FILE_NAME, AuditSettings, read_settings
 from gitops_gen.diagnostics.errors import EnvironmentFailure, UsageFailure
 from gitops_gen.diagnostics.model import Diagnostic
@@ -36,27 +36,28 @@ _WIRING_CODES = {
 }
 
 
-def check_folders(folders: Sequence[Path], manifests: Sequence[Path], stated: Stated, base: str | None) -> Audit:
-    """`manifests` are the files in the folders. Git may ignore some, such as rendered output."""
+def check_folders(folders: Sequence[Path], manifests: Sequence[Path], overrides: Overrides, base: str | None) -> Audit:
+    """Audit MetalLB in the folders. `manifests` are their files, even those that git ignores, such as build output."""
     top = _top_of([folder.resolve() for folder in folders])
     scopes = [folder.resolve().relative_to(top).as_posix() for folder in folders]
     paths = [path.relative_to(top).as_posix() for path in manifests]
     listed = on_disk(top)
     files = Files(top, [*listed.paths, *paths], listed.read, listed.links, listed.submodules)
     settings = read_settings(files)
-    check = _FolderCheck(scopes, stated, settings)
+    check = _FolderCheck(scopes, overrides, settings)
+    manifest_paths = set(paths)
 
-    audit = check.run(files, set(paths).__contains__)
+    audit = check.run(files, lambda path: path in manifest_paths)
     assert audit.metallb
     unexamined = check_examined(audit.metallb.clusters, audit.diagnostics)
     audit = audit._replace(diagnostics=audit.diagnostics + unexamined)
     before = None
     if base:
         base_files = at_revision(top, base)
-        check = _FolderCheck(scopes, stated, settings_at_base(base_files, settings))
+        check = _FolderCheck(scopes, overrides, settings_at_base(base_files, settings))
         # Where the base states no version, it is compared as if it had today's.
         before = check.run(base_files, lambda path: path.endswith(YAML_SUFFIXES), needs_version=False)
-    return with_verdict(audit, before, settings, base, is_whole_repository=False)
+    return apply_base_and_allow(audit, before, settings, base, is_whole_repository=False)
 
 
 def _top_of(folders: list[Path]) -> Path:
@@ -69,20 +70,23 @@ def _top_of(folders: list[Path]) -> Path:
 
 
 def _top_around(folder: Path) -> Path:
-    """Outside git, the current folder stands for the top if the files name paths, which may lead out of the folder."""
+    """The top of the repository around a folder.
+
+    Outside git it is the current folder, if that has the settings file or a kustomization may point out of `folder`.
+    """
     if work_tree(folder) or not folder.is_relative_to(Path.cwd()):
         return locate_top(folder, FILE_NAME)[0]
     files = on_disk(folder)
-    names_paths = files_with_kustomizations(files) or any(
-        Path(path).name in KUSTOMIZATION_FILES for path in files.paths
-    )
-    return Path.cwd() if names_paths or Path(FILE_NAME).is_file() else folder
+    has_kustomization = any(Path(path).name in KUSTOMIZATION_FILES for path in files.paths)
+    if has_kustomization or files_with_kustomizations(files) or Path(FILE_NAME).is_file():
+        return Path.cwd()
+    return folder
 
 
 class _FolderCheck:
-    def __init__(self, scopes: list[str], stated: Stated, settings: AuditSettings) -> None:
+    def __init__(self, scopes: list[str], overrides: Overrides, settings: AuditSettings) -> None:
         self.scopes = scopes
-        self.stated = stated
+        self.overrides = overrides
         self.settings = settings
         self.runner = Runner()
 
@@ -90,10 +94,10 @@ class _FolderCheck:
         audit = self._read_clusters(files)
         repository = audit.repository
         found = self._find(repository, is_manifest)
-        setups = [as_stated(setup, self.stated)._replace(is_site_output=False) for setup in found.setups]
+        setups = [with_overrides(setup, self.overrides)._replace(is_site_output=False) for setup in found.setups]
         if needs_version:
             require_version(setups)
-        wiring = [item for item in audit.diagnostics if _concerns(item, setups, files)]
+        wiring = [item for item in audit.diagnostics if _concerns_metallb(item, setups, files)]
         metallb = review(found._replace(setups=setups), repository, self.settings)
         return with_metallb(Audit(repository, [], wiring), metallb)
 
@@ -126,11 +130,14 @@ class _FolderCheck:
         return any(find.is_within_any(path, self.scopes) for path in paths)
 
 
-def _concerns(diagnostic: Diagnostic, setups: list[Setup], files: Files) -> bool:
+def _concerns_metallb(diagnostic: Diagnostic, setups: list[Setup], files: Files) -> bool:
     if diagnostic.code == NOT_BUILT.name:
         return True
     if diagnostic.code not in _WIRING_CODES or diagnostic.span is None:
         return False
-    names = {display_name(files.top / path) for setup in setups for path in find.metallb_files(setup.contents)}
-    is_unread = any(diagnostic.subject.endswith(f"/{name}") for setup in setups for name in setup.contents.unread)
-    return is_unread or diagnostic.span.source.name in names
+    for setup in setups:
+        file_names = {display_name(files.top / path) for path in find.metallb_files(setup.contents)}
+        is_unread = any(diagnostic.subject.endswith(f"/{name}") for name in setup.contents.unread)
+        if is_unread or diagnostic.span.source.name in file_names:
+            return True
+    return False

@@ -7,7 +7,7 @@ from typing import Any
 from gitops_gen.audit.argocd_install import has_option
 from gitops_gen.audit.deletions import deletes_its_objects, is_kept
 from gitops_gen.audit.metallb.model import Applied, Install
-from gitops_gen.audit.metallb.rules import Checked
+from gitops_gen.audit.metallb.rules import CheckedCluster
 from gitops_gen.diagnostics.model import Span
 from gitops_gen.kube.resource import UNKNOWN
 from gitops_gen.metallb.admission import is_metallb
@@ -40,7 +40,9 @@ _OTHER_ENGINE = Advice(wait="", retire="", reinstall="the old workloads must go 
 class ClusterChange(Change):
     hints = _HINTS
 
-    def __init__(self, old: Checked, new: Checked, new_owners: Mapping[Ref, Owner], allowed_before: Collection[str]):
+    def __init__(
+        self, old: CheckedCluster, new: CheckedCluster, new_owners: Mapping[Ref, Owner], allowed_before: Collection[str]
+    ):
         self.before, self.after = old, new
         self._new_owners = new_owners
         self._allowed_before = allowed_before
@@ -55,7 +57,7 @@ class ClusterChange(Change):
         self.new = State({**new_objects, **self.left_behind}, _settings(new, old), lambda: _comparable_values(new))
 
         owner = next((item.owner for key, item in self._applied.items() if key.kind == POOL), None)
-        # A new pool with the addresses of one that stays is denied for good, as the default model has it.
+        # The webhook always denies a new pool that overlaps an unpruned one. The default model reports that.
         self.apply_model = ApplyModel() if claimed else _apply_model(owner)
         self.wait = f"until {owner.ref} has applied that commit" if owner and owner.parent else "until it is applied"
         self.advice = _advice(new.install)
@@ -68,11 +70,15 @@ class ClusterChange(Change):
         if key not in self._declared:
             return self.at_pools()
         resource = self._declared[key].resource
-        return resource.at("spec", *field) if field and field[0] in self.new.objects[key].spec else resource.span
+        if field and field[0] in self.new.objects[key].spec:
+            return resource.at("spec", *field)
+        return resource.span
 
     def at_pools(self) -> Span | None:
-        declared = (pool.resource.span for pool in self.after.network.pools)
-        return next(filter(None, declared), self.after.install.span)
+        for pool in self.after.network.pools:
+            if pool.resource.span:
+                return pool.resource.span
+        return self.after.install.span
 
     def at_setting(self, component: str, setting: str) -> Span | None:
         return self.after.install.span
@@ -85,7 +91,7 @@ class ClusterChange(Change):
         return allow_key in self._allowed_before
 
     def is_deleted(self, owner: Owner | None, applied: AppliedObject | None = None) -> bool:
-        """Whether what the owner no longer applies leaves the cluster. With no engine, that is taken to be meant."""
+        """Whether an object is deleted once its owner stops applying it. With no engine, it is assumed to be."""
         if owner is None or owner.kind == BOOTSTRAP:
             return True
         if applied and _is_protected(owner, applied):
@@ -104,8 +110,8 @@ class ClusterChange(Change):
         return kept
 
 
-def _by_key(cluster: Checked, base: Checked) -> dict[Key, Applied]:
-    """Files that the engine applied at the base, and no longer does, are not suddenly applied by hand."""
+def _by_key(cluster: CheckedCluster, base: CheckedCluster) -> dict[Key, Applied]:
+    """The cluster's MetalLB objects. If the engine applied the pools at the base, unapplied files are left out."""
     ours = [applied for applied in cluster.setup.contents.objects if is_metallb(applied.resource)]
     if base.setup.contents.has_pools and not base.setup.by_hand:
         ours = [applied for applied in ours if applied not in cluster.setup.by_hand]
@@ -113,36 +119,40 @@ def _by_key(cluster: Checked, base: Checked) -> dict[Key, Applied]:
 
 
 def _pools_by_range(items: Mapping[Key, Item]) -> list[tuple[Range, Key]]:
-    return [(addresses, key) for key, item in items.items() if key.kind == POOL for addresses in ranges_of(item)]
+    ranges = []
+    for key, item in items.items():
+        if key.kind == POOL:
+            ranges += [(addresses, key) for addresses in ranges_of(item)]
+    return ranges
 
 
-def _items(cluster: Checked, objects: Mapping[Key, Applied]) -> dict[Key, Item]:
+def _items(cluster: CheckedCluster, objects: Mapping[Key, Applied]) -> dict[Key, Item]:
     items = {key: resolved_item(applied.resource, applied.written) for key, applied in objects.items()}
     for resource in cluster.setup.contents.resources:
         items.update(secrets_from(resource, cluster.install.namespace or resource.namespace, is_default_namespace=True))
     return items
 
 
-def _live_items(old: Checked, new: Checked) -> dict[Key, Item]:
-    """An object with an error that this change fixes has never been live."""
+def _live_items(old: CheckedCluster, new: CheckedCluster) -> dict[Key, Item]:
+    """The objects that are live before the change. One with an error that this change fixes has never been live."""
     never_live = _objects_with_errors(old) - _objects_with_errors(new)
     return {key: item for key, item in _items(old, _by_key(old, old)).items() if key.name not in never_live}
 
 
-def _objects_with_errors(cluster: Checked) -> set[str]:
+def _objects_with_errors(cluster: CheckedCluster) -> set[str]:
     return {item.subject for item in cluster.diagnostics if item.severity == "error"}
 
 
-def _comparable_values(cluster: Checked) -> dict[str, Any]:
-    """As in a site, a variable stands there as text. A whole section that is not a map says nothing."""
+def _comparable_values(cluster: CheckedCluster) -> dict[str, Any]:
+    """The chart values in a site's form: `${...}` for an unknown value, and no pod section that is not a map."""
     values = cluster.install.values
     texts = {path: "${...}" for path, value in scalars(values) if value is UNKNOWN}
     misshapen = [name for name in _POD_SECTIONS if not isinstance(values.get(name), dict)]
     return copy_map(replaced(values, dict(texts)), *misshapen)
 
 
-def _settings(cluster: Checked, other: Checked) -> Configuration:
-    """What one side does not state is taken to be as on the other."""
+def _settings(cluster: CheckedCluster, other: CheckedCluster) -> Configuration:
+    """The cluster's configuration. A version, backend or namespace that it does not state is taken from `other`."""
     settings = cluster.network.configuration
     version = cluster.version if cluster.install.version else other.version
     backend = cluster.install.backend or other.install.backend or "frr"

@@ -1,4 +1,4 @@
-"""Pick out what matters to MetalLB from all that some owners apply."""
+"""Select the objects and charts that are relevant to MetalLB, from all that some owners apply."""
 
 import posixpath
 import re
@@ -32,7 +32,7 @@ from gitops_gen.yamlio.tree import KeyPath, dig, merge, replaced, scalars
 # Where one of these is, MetalLB is not the only load balancer.
 OTHER_LOAD_BALANCER_KINDS = ("CiliumLoadBalancerIPPool",)
 OTHER_LOAD_BALANCER_CHARTS = ("kube-vip", "kube-vip-cloud-provider", "purelb")
-# The repository reader leaves such a variable where a chart calls a helper of one that it wraps, and does not have.
+# What the repository reader leaves where a wrapper chart calls the `fullname` helper of MetalLB's remote chart.
 FULL_NAME_HELPER = "${metallb.fullname}"
 
 _OTHER_HELPER = re.compile(r"\$\{[\w-]+\.[\w.-]+\}")
@@ -42,11 +42,11 @@ _MENTIONS_ADDRESSES = re.compile(r"loadBalancerIP|LoadBalancer|metallb\.")
 
 
 def is_old_config_map(resource: Resource) -> bool:
-    """How MetalLB was configured before 0.13."""
+    """Whether this is the ConfigMap that configured MetalLB before 0.13."""
     return resource.kind == "ConfigMap" and "address-pools:" in str(dig(resource.data, "data", "config"))
 
 
-def matters(resource: Resource, with_secrets: bool = True) -> bool:
+def is_relevant(resource: Resource, with_secrets: bool = True) -> bool:
     if resource.kind == "Service":
         return is_load_balancer(resource)
     if resource.kind in SERVICE_TEMPLATES:
@@ -66,11 +66,11 @@ def has_metallb(contents: Contents) -> bool:
 
 def contents_of(owners: Sequence[Owner], files: Files) -> Contents:
     contents = Contents()
-    for owner, applied in _objects_that_matter(owners):
+    for owner, applied in _relevant_objects(owners):
         contents.objects.append(_as_applied(applied, owner))
         contents.diagnostics += _undefined_variables(applied, owner)
     for owner in owners:
-        for release in filter(_may_matter, owner.releases):
+        for release in filter(_is_relevant_release, owner.releases):
             add_chart(contents, _chart(release, owner, files))
         contents.remote_manifests += [unseen.name for unseen in owner.unseen if is_upstream_manifest(unseen.name)]
         if _may_hide_objects(owner, files):
@@ -78,13 +78,13 @@ def contents_of(owners: Sequence[Owner], files: Files) -> Contents:
     return contents
 
 
-def _objects_that_matter(owners: Sequence[Owner]) -> Iterator[tuple[Owner, AppliedObject]]:
+def _relevant_objects(owners: Sequence[Owner]) -> Iterator[tuple[Owner, AppliedObject]]:
     has_peers = any(applied.kind == "BGPPeer" for owner in owners for applied in owner.objects)
     first_owners: dict[object, Owner] = {}
     # A script's Namespace gives way to the one that the engine applies.
     for owner in sorted(owners, key=lambda owner: owner.kind == BOOTSTRAP):
         for applied in owner.objects:
-            if not matters(Resource(applied.data), with_secrets=has_peers):
+            if not is_relevant(Resource(applied.data), with_secrets=has_peers):
                 continue
             # An object with two owners is reported as such, and is still one object.
             if not applied.name or first_owners.setdefault((applied.group, applied.ref), owner) is owner:
@@ -96,7 +96,8 @@ def _undefined_variables(applied: AppliedObject, owner: Owner) -> Iterator[Diagn
     if owner.variable_names is None or not was_substituted or not is_metallb(Resource(applied.data)):
         return
     written = with_positions(applied.built, applied.built, applied.files.source(applied.file))
-    for found in resolve(written, dict.fromkeys(owner.variable_names), complete=True)[1]:
+    _, diagnostics = resolve(written, dict.fromkeys(owner.variable_names), complete=True)
+    for found in diagnostics:
         if found.code == UNDEFINED.name:
             message = f"nothing sets `{found.subject}` for {owner.ref}, so Flux puts nothing in its place, or fails"
             yield found._replace(message=message, hint="set it under `postBuild.substitute`, or in `substituteFrom`")
@@ -104,7 +105,7 @@ def _undefined_variables(applied: AppliedObject, owner: Owner) -> Iterator[Diagn
 
 def _as_applied(applied: AppliedObject, owner: Owner) -> Applied:
     resource = applied.resource()
-    # Flux's variables have been filled in, and what is left there is text. Elsewhere, something else may fill it in.
+    # Under a Kustomization, a remaining `${...}` is literal text. Under other owners, some tool may yet substitute it.
     if owner.kind == KUSTOMIZATION or "${" not in repr(applied.data):
         return Applied(resource, applied.built, applied.file, owner)
     names: dict[KeyPath, Any] = {}
@@ -114,11 +115,12 @@ def _as_applied(applied: AppliedObject, owner: Owner) -> Applied:
         elif isinstance(value, str) and _OTHER_HELPER.search(value):
             names[path] = UNKNOWN
     named = resource._replace(data=replaced(resource.data, names))
-    return Applied(resolve(named, {})[0], applied.built, applied.file, owner)
+    resolved, _ = resolve(named, {})
+    return Applied(resolved, applied.built, applied.file, owner)
 
 
 def full_name(wrapper: InstalledChart) -> str:
-    """As the helper in MetalLB's chart gives it. Called from a wrapping chart, it sees that chart's name."""
+    """What the `fullname` helper of MetalLB's chart returns when a wrapper chart calls it, with the wrapper's name."""
     name = text_at(wrapper.values, "nameOverride") or wrapper.chart
     default = wrapper.name if name in wrapper.name else f"{wrapper.name}-{name}"
     return (text_at(wrapper.values, "fullnameOverride") or default)[:63].removesuffix("-")
@@ -130,15 +132,17 @@ def add_chart(contents: Contents, chart: Chart) -> None:
         return
     # Many charts take a list such as `extraObjects`, and apply it as it is.
     for value in chart.values.data.values():
-        for resource in filter(is_metallb, resources_in(value) if isinstance(value, list) else ()):
+        if not isinstance(value, list):
+            continue
+        for resource in filter(is_metallb, resources_in(value)):
             if "{{" in repr(resource.data):
                 contents.unread.append(f"the values of {chart.release.name}")
             else:
                 contents.objects.append(Applied(resource, resource.data, chart.file, chart.owner))
 
 
-def _may_matter(release: InstalledChart) -> bool:
-    """The objects of a local chart have been rendered."""
+def _is_relevant_release(release: InstalledChart) -> bool:
+    """Whether a remote chart is a load balancer, or its values mention one. A local chart is rendered instead."""
     if release.is_local:
         return False
     is_provider = is_metallb_chart(release.chart) or release.chart in OTHER_LOAD_BALANCER_CHARTS
@@ -162,18 +166,18 @@ def _mentions_metallb(owner: Owner, files: Files) -> bool:
 
 
 def chart_of(release: InstalledChart, declaration: Resource, file: str) -> Chart:
-    """For a HelmRelease or an Application that is read as it is written."""
-    values = _with_positions(release, _inline_values(declaration))
+    """The chart of a HelmRelease or an Application that is read as it is written, with no build."""
+    values = _values_with_positions(release, _inline_values(declaration))
     return Chart(release, Resource(values, declaration.span), file)
 
 
 def _chart(release: InstalledChart, owner: Owner, files: Files) -> Chart:
     file, span = _declaration(release, owner, files)
-    values = _with_positions(release, _places_of_values(owner, files))
+    values = _values_with_positions(release, _written_values(owner, files))
     return Chart(release, Resource(values, span), file, owner)
 
 
-def _with_positions(release: InstalledChart, trees: Iterable[dict[str, Any]]) -> Any:
+def _values_with_positions(release: InstalledChart, trees: Iterable[dict[str, Any]]) -> Any:
     """The release's values, each pointing at the last of the trees that has it."""
     written: dict[str, Any] = {}
     for tree in trees:
@@ -184,7 +188,7 @@ def _with_positions(release: InstalledChart, trees: Iterable[dict[str, Any]]) ->
     return copy_places(release.values, written)
 
 
-def _places_of_values(owner: Owner, files: Files) -> Iterator[dict[str, Any]]:
+def _written_values(owner: Owner, files: Files) -> Iterator[dict[str, Any]]:
     for path in sorted(owner.inputs):
         if path.endswith(YAML_SUFFIXES) and "values" in posixpath.basename(path):
             yield map_at(documents_in(files, path), 0)
@@ -196,7 +200,7 @@ def _places_of_values(owner: Owner, files: Files) -> Iterator[dict[str, Any]]:
 
 
 def _inline_values(declaration: Resource) -> Iterator[dict[str, Any]]:
-    """Those in a HelmRelease or an Application."""
+    """The values that are written in a HelmRelease or an Application."""
     spec = map_at(declaration.data, "spec")
     yield map_at(spec, "values")
     for source in (spec.get("source"), *list_at(spec, "sources")):
@@ -209,7 +213,8 @@ def _declaration(release: InstalledChart, owner: Owner, files: Files) -> tuple[s
     for path in sorted(owner.inputs):
         if posixpath.basename(path).startswith(("Chart.", "kustomization.")):
             source = files.source(path)
-            if release.version in source.text and (match := named.search(source.text)):
+            match = named.search(source.text)
+            if match and release.version in source.text:
                 return path, Span(source, *match.span(1))
     if owner.declaration:
         return owner.declaration.file, owner.at("metadata", "name")

@@ -13,7 +13,7 @@ from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.repository.builds.kustomize_inputs import kustomization_in
 from gitops_gen.repository.builds.runner import Runner
 from gitops_gen.repository.files import YAML_SUFFIXES, Files, is_within, parent_of
-from gitops_gen.repository.model import Cluster, Repository
+from gitops_gen.repository.model import Repository
 from gitops_gen.repository.rancher_fleet import bundle_file_around
 from gitops_gen.repository.read import site_outputs
 from gitops_gen.repository.search import in_inactive_folder
@@ -31,7 +31,7 @@ class Found(NamedTuple):
 
 
 def find_in_repository(repository: Repository, scope: str, runner: Runner) -> Found:
-    """A file that no engine applies may be a leftover. It counts only if it can hardly be one."""
+    """Find each cluster's MetalLB. Files that no engine applies may be leftovers, so they count only as a fallback."""
     files = repository.files
     fleet, paths = fleet_setups(files, unapplied_metallb_files(repository, scope), runner)
     setups = [*cluster_setups(repository), *fleet]
@@ -42,13 +42,12 @@ def find_in_repository(repository: Repository, scope: str, runner: Runner) -> Fo
 
 def unapplied_metallb_files(repository: Repository, scope: str) -> list[str]:
     paths = [path for path in unapplied(repository, [scope]) if path.endswith(YAML_SUFFIXES)]
-    # A chart's own templates folder is not one that is set aside.
-    paths = [path for path in paths if not in_inactive_folder(path.replace("/templates/", "/"), scope)]
+    paths = [path for path in paths if not in_inactive_folder(path, scope, may_be_in_chart=True)]
     return [path for path in paths if mentions_metallb(repository.files, path)]
 
 
 def with_pools_applied_by_hand(setups: list[Setup], paths: list[str], repository: Repository, runner: Runner) -> Found:
-    """Where the only MetalLB gets no pool from its engine, those in the other files must be meant for it."""
+    """If there is one MetalLB and its engine applies no pool, add the pools in `paths` to it as applied by hand."""
     files = repository.files
     pools = [path for path in paths if declares_pool(files, path)]
     if not pools or not _is_one_without_pools(setups):
@@ -56,10 +55,11 @@ def with_pools_applied_by_hand(setups: list[Setup], paths: list[str], repository
     if any(kustomization_that_omits(path, repository) for path in pools):
         return Found(setups, pools)
     by_hand = folder_setups(files, paths, runner, parent_of(pools[0]))
+    (installed,) = setups
     if len(by_hand) == 1:
-        contents = Contents([setups[0].contents, by_hand[0].contents])
-        return Found([setups[0]._replace(contents=contents, by_hand=by_hand[0].contents.objects)], [])
-    return Found([*setups, *(setup._replace(install=setups[0].install) for setup in by_hand)], [])
+        added = by_hand[0].contents
+        return Found([installed._replace(contents=Contents([installed.contents, added]), by_hand=added.objects)], [])
+    return Found([installed, *(setup._replace(install=installed.install) for setup in by_hand)], [])
 
 
 def _is_one_without_pools(setups: list[Setup]) -> bool:
@@ -67,7 +67,7 @@ def _is_one_without_pools(setups: list[Setup]) -> bool:
 
 
 def kustomization_that_omits(path: str, repository: Repository) -> str | None:
-    """For a file that no cluster applies: the kustomization beside it, if a cluster does apply that."""
+    """The kustomization beside an unapplied file, if a cluster applies that kustomization."""
     kustomization = kustomization_in(repository.files, parent_of(path))
     return kustomization if any(kustomization in cluster.inputs() for cluster in repository.clusters) else None
 
@@ -98,25 +98,22 @@ def cluster_setups(repository: Repository) -> Iterator[Setup]:
     for cluster in repository.clusters:
         # One Flux or Argo CD may deploy to several clusters.
         for destination in dict.fromkeys(owner.destination for owner in cluster.owners):
-            contents = _contents_at(cluster, destination, repository.files)
+            owners = [owner for owner in cluster.owners if owner.destination == destination]
+            contents = contents_of(owners, repository.files)
             if has_metallb(contents):
                 name = f"{cluster.root} ({destination})" if destination else cluster.root
                 is_generated = any(is_within_any(file, outputs) for file in metallb_files(contents))
                 yield Setup(name, contents, find_install(contents), cluster.root, is_generated)
 
 
-def _contents_at(cluster: Cluster, destination: str, files: Files) -> Contents:
-    return contents_of([owner for owner in cluster.owners if owner.destination == destination], files)
-
-
 def metallb_files(contents: Contents) -> set[str]:
-    """Those that install or configure it."""
+    """The files that install or configure MetalLB."""
     files = {applied.file for applied in contents.objects if belongs_to_metallb(applied.resource)}
     return files | {chart.file for chart in contents.charts if is_metallb_chart(chart.release.chart) and chart.file}
 
 
 def fleet_setups(files: Files, paths: Sequence[str], runner: Runner) -> tuple[list[Setup], list[str]]:
-    """Also returns the paths that are in no bundle."""
+    """The setups in the Rancher Fleet bundles around `paths`, and the paths that are in no bundle."""
     bundle_files = set()
     outside_bundles = []
     for path in paths:
@@ -132,7 +129,9 @@ def fleet_setups(files: Files, paths: Sequence[str], runner: Runner) -> tuple[li
 
 def folder_setups(files: Files, paths: Sequence[str], runner: Runner, name: str) -> list[Setup]:
     groups = group_by_cluster(read_parts(files, paths, runner), ".") if paths else []
-    return _as_setups([groups[0]._replace(folder=name)] if len(groups) == 1 else groups)
+    if len(groups) == 1:
+        groups = [groups[0]._replace(folder=name)]
+    return _as_setups(groups)
 
 
 def _as_setups(groups: list[Group]) -> list[Setup]:

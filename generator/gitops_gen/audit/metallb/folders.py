@@ -51,7 +51,7 @@ class Group(NamedTuple):
 
 
 def read_parts(files: Files, paths: Sequence[str], runner: Runner) -> list[Part]:
-    """A file that a kustomization lists, or that is in a chart, is read as the outermost of those builds it."""
+    """Read the files. One in a kustomization or a chart is read by building the outermost that includes it."""
     builds = [_build_of(files, folder) for folder in _outermost_folders(files, paths)]
     try:
         owners = run_by_hand(builds, runner)
@@ -67,7 +67,7 @@ def read_parts(files: Files, paths: Sequence[str], runner: Runner) -> list[Part]
 
 
 def _outside_builds(paths: Sequence[str], owners: list[Owner]) -> list[str]:
-    """Beside a kustomization, a file that it does not list is not applied."""
+    """The paths to read as loose files. One beside a kustomization that omits it is not applied, so is left out."""
     built = set().union(*(owner.inputs for owner in owners))
     built_folders = {owner.ref.name for owner in owners}
     return [path for path in paths if path not in built and parent_of(path) not in built_folders]
@@ -78,7 +78,10 @@ def _outermost_folders(files: Files, paths: Sequence[str]) -> list[str]:
     folders: list[str] = []
     for entry in entries_for(files, starts):
         # A kustomization that no other lists comes back as if it were a loose file.
-        folders += filter(files.is_folder, entry.loose_files) if entry.loose_files else [entry.folder]
+        if entry.loose_files:
+            folders += filter(files.is_folder, entry.loose_files)
+        else:
+            folders.append(entry.folder)
     return list(dict.fromkeys(folders))
 
 
@@ -114,15 +117,17 @@ def _build_of(files: Files, folder: str) -> BuildJob:
         return kustomize_source(files, folder, {})
     # Whoever installs it may give it more values, and another namespace.
     name = posixpath.basename(folder)
-    build = helm_build(
-        files, folder, InstalledChart(name, DEFAULT_NAMESPACE, name, "", folder, {}, values_complete=False)
-    )
+    chart = InstalledChart(name, DEFAULT_NAMESPACE, name, "", folder, {}, values_complete=False)
+    build = helm_build(files, folder, chart)
     build.releases = [release._replace(namespace="") for release in build.releases]
     return build
 
 
 def group_by_cluster(parts: Sequence[Part], folder: str) -> list[Group]:
-    """Subfolders with pools are different clusters if one cluster could not have both. The rest is shared."""
+    """Split the parts below `folder` into clusters. Parts in a subfolder with no pool are shared by all.
+
+    Subfolders with pools are separate clusters if they conflict, or are under a folder such as `clusters`.
+    """
     by_child = _by_child(parts, folder)
     shared = by_child.pop(folder, [])
     clusters = []
@@ -150,7 +155,7 @@ def _by_child(parts: Sequence[Part], folder: str) -> dict[str, list[Part]]:
 
 
 def _exclude_each_other(groups: list[Group]) -> bool:
-    """Whether two declare the same object, or each installs MetalLB."""
+    """Whether two of the groups declare the same object, or both install MetalLB."""
     seen: set[tuple[str, str]] = set()
     for group in groups:
         contents = group.contents
@@ -164,6 +169,6 @@ def _exclude_each_other(groups: list[Group]) -> bool:
 
 
 def _shared_with(group: Group, shared: list[Part], cluster_names: set[str]) -> list[Part]:
-    """A folder that is named for a cluster, such as apps/east, is only that one's."""
+    """The shared parts that a cluster gets. A folder named for another cluster, such as apps/east, is left out."""
     others = cluster_names - {posixpath.basename(group.folder)}
     return [part for part in shared if others.isdisjoint(part.folder.split("/"))]

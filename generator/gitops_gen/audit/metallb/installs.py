@@ -38,7 +38,7 @@ def find_install(contents: Contents) -> Install:
 
 
 def _installs(contents: Contents) -> Iterator[Install]:
-    """The most telling first. A bootstrap helmfile is in no chart's `file`: it gives a version, but no values."""
+    """Every sign of an install, the most informative first. A bootstrap helmfile comes last: it gives no values."""
     charts = [chart for chart in contents.charts if is_metallb_chart(chart.release.chart)]
     yield from (_from_chart(chart) for chart in charts if chart.file)
     yield from filter(None, map(_from_object, contents.resources))
@@ -52,7 +52,9 @@ def _from_object(resource: Resource) -> Install | None:
     if (resource.group, resource.kind) == (GROUP, "MetalLB"):
         backend = backend_named(dig(resource.data, "spec", "bgpBackend"))
         load_balancer_class = dig(resource.data, "spec", "loadBalancerClass") or ""
-        return Install("operator", resource.span, resource.namespace, None, "", backend, load_balancer_class)
+        return Install(
+            "operator", resource.span, resource.namespace, backend=backend, load_balancer_class=load_balancer_class
+        )
     is_cattle_chart = (resource.group, resource.kind) == ("helm.cattle.io", "HelmChart")
     if is_cattle_chart and is_metallb_chart(last_part(text_at(resource.data, "spec", "chart"))):
         return _from_chart(_cattle_chart(resource))
@@ -75,7 +77,7 @@ def _cattle_chart(resource: Resource) -> Chart:
 
 
 def _from_url(url: str) -> Install | None:
-    """A kustomization may move upstream's manifest to another namespace, so that is left open."""
+    """The install from an upstream manifest's URL. The namespace stays unknown, as a kustomization may change it."""
     backend = manifest_backend(url)
     return Install("manifest", version=manifest_version(url), backend=backend) if backend else None
 
@@ -93,22 +95,23 @@ def _from_chart(chart: Chart) -> Install:
 
 
 def _newest_in(version_range: str) -> Version | None:
-    """The newest release that is known here. None if the version is a variable, or is not stated."""
+    """The newest known release in a version range. None if the version is a variable, or is not stated."""
     return max((version for version in FRR_K8S_PINS if _may_select(version_range, version)), default=None)
 
 
 def _may_select(version_range: str, version: Version) -> bool:
-    """Only the upper end of a range matters."""
+    """Whether `version` is within the upper bound of a range. The lower bound does not affect the newest release."""
     if match := _ONE_MINOR.fullmatch(version_range):
         return version.minor == int(match[1])
     if match := _UPPER_BOUND.search(version_range):
-        bound = Version(*(int(part or 0) for part in match.groups()[1:]))
-        return version <= bound if match[1] else version < bound
+        is_inclusive, major, minor, patch = match.groups()
+        bound = Version(int(major), int(minor), int(patch or 0))
+        return version <= bound if is_inclusive else version < bound
     return version_range.startswith(("*", ">", "x", "0.x"))
 
 
 def _backend_of(values: dict[str, Any], is_complete: bool, version: Version) -> Backend | None:
-    """None if that depends on values which cannot be read."""
+    """The backend that the chart values select. None if that depends on values which cannot be read."""
     frr = dig(values, "speaker", "frr", "enabled")
     bundled, external = dig(values, "frrk8s", "enabled"), dig(values, "frrk8s", "external")
     if UNKNOWN in (frr, bundled, external):
@@ -123,7 +126,10 @@ def _backend_of(values: dict[str, Any], is_complete: bool, version: Version) -> 
 
 def _from_speaker(daemon_set: Resource, container: Any) -> Install:
     backend = backend_named(environment_of(container).get("METALLB_BGP_TYPE", "native"))
-    options = dict(str(argument).partition("=")[::2] for argument in list_at(container, "args"))
-    load_balancer_class = options.get("--lb-class", "")
+    load_balancer_class = ""
+    for argument in list_at(container, "args"):
+        option, _, value = str(argument).partition("=")
+        if option == "--lb-class":
+            load_balancer_class = value
     version = version_of(container)
     return Install("manifest", daemon_set.span, daemon_set.namespace, version, "", backend, load_balancer_class)

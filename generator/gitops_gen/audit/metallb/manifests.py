@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gitops_gen.audit.metallb.contents import add_chart, chart_of, matters
+from gitops_gen.audit.metallb.contents import add_chart, chart_of, is_relevant
 from gitops_gen.audit.metallb.model import Applied, Contents
 from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.diagnostics.model import Code, Diagnostic, Source, Span
@@ -26,16 +26,21 @@ _KIND = re.compile(rf"""\bkind["']?[ \t]*:[ \t]*["']?(?P<kind>{"|".join(API_VERS
 _TEMPLATE = re.compile(r"\{\{.{1,200}?\}\}|\{%")
 _VARIABLE_HINT = "check the folder in its repository, where Flux's variables are filled in, or pipe in `flux envsubst`"
 _OCTAL = re.compile(r"0[0-7]+")
-_NUMBER_FIELDS = {"priority"} | {
-    name
-    for kind in API_VERSIONS
-    for name, field in spec_schema(kind)["properties"].items()
-    if field["type"] == "integer"
-}
+
+
+def _integer_fields() -> set[str]:
+    names = {"priority"}
+    for kind in API_VERSIONS:
+        fields = spec_schema(kind)["properties"]
+        names.update(name for name, field in fields.items() if field["type"] == "integer")
+    return names
+
+
+_NUMBER_FIELDS = _integer_fields()
 
 
 class ManifestFiles:
-    """Parsed together, as a release in one file may take its version and values from others."""
+    """Loose files, parsed together because a release in one may take its version and values from others."""
 
     def __init__(self, files: Sequence[tuple[str, bytes]]) -> None:
         """`files` gives each one's name for messages, and its content."""
@@ -53,7 +58,7 @@ class ManifestFiles:
             resource, notes = resolve(written, {}) if b"$" in content else (written, [])
             applied = Applied(resource, written.data, name)
             self._everything.append(applied)
-            if matters(resource):
+            if is_relevant(resource):
                 contents.objects.append(applied)
             if is_metallb(resource):
                 contents.diagnostics += [note._replace(hint=_VARIABLE_HINT) for note in notes]
@@ -94,7 +99,7 @@ def _read(name: str, content: bytes, is_only_file: bool) -> tuple[list[Resource]
     except Refused as refused:
         source = source or Source(name, content.decode(errors="replace"))
         placeholders, errors = _unparsed(source, refused.diagnostics)
-        # Whoever names a single file means that one, and must not take silence for a pass.
+        # If the user named only this file, report that it is broken even if it does not mention MetalLB.
         if is_only_file and not errors:
             errors = refused.diagnostics
         return placeholders, errors
@@ -106,7 +111,7 @@ def _read(name: str, content: bytes, is_only_file: bool) -> tuple[list[Resource]
 
 
 def _unparsed(source: Source, errors: list[Diagnostic]) -> tuple[list[Resource], list[Diagnostic]]:
-    """A broken file matters only if it may hold MetalLB's objects.
+    """The placeholders and diagnostics for a broken file or a template, if it may hold MetalLB's objects.
 
     Each kind that it mentions gets a placeholder, so that no rule reports an object of that kind as missing.
     """

@@ -32,9 +32,9 @@ class Contents:
     def __init__(self, parts: Iterable["Contents"] = ()) -> None:
         self.objects: list[Applied] = []
         self.charts: list[Chart] = []
-        self.remote_manifests: list[str] = []  # the URLs of MetalLB's own
-        self.unread: list[str] = []  # what may hold more of MetalLB's objects
-        self.diagnostics: list[Diagnostic] = []  # from reading it
+        self.remote_manifests: list[str] = []  # the URLs of MetalLB's upstream manifests
+        self.unread: list[str] = []  # the names of unreadable parts that may hold more of MetalLB's objects
+        self.diagnostics: list[Diagnostic] = []  # found while reading the files
         for part in parts:
             self.objects += part.objects
             self.charts += part.charts
@@ -52,7 +52,7 @@ class Contents:
 
 
 class Install(NamedTuple):
-    """How MetalLB itself gets into the cluster. None, or an empty text, stands for what the files do not say."""
+    """How MetalLB itself is installed. A field is None or empty if the files do not state it."""
 
     method: Literal["chart", "other chart", "manifest", "operator", "unknown"]
     span: Span | None = None
@@ -65,7 +65,7 @@ class Install(NamedTuple):
 
     @property
     def values(self) -> Manifest:
-        """Those of upstream's chart."""
+        """The chart values, if upstream's chart installs MetalLB."""
         return self.chart.values.data if self.chart and self.method == "chart" else {}
 
 
@@ -73,6 +73,6 @@ class Setup(NamedTuple):
     name: str  # the cluster's root or folder
     contents: Contents
     install: Install
-    root: str | None = None  # of the Flux or Argo CD cluster, if there is one
+    root: str | None = None  # the root of the Flux or Argo CD cluster, if there is one
     is_site_output: bool = False  # a site generates its objects, and checks them under its own `allow`
-    by_hand: Sequence[Applied] = ()  # those of its objects that the cluster's engine does not apply
+    by_hand: Sequence[Applied] = ()  # the objects in `contents` that the cluster's engine does not apply

@@ -26,17 +26,19 @@ class Bundle:
         self.folder = parent_of(file)
         self.runner = runner
         self.options = read_map(files, file) or {}
-        self.targets: dict[str, Any] = {}
-        for index, target in enumerate(list_at(self.options, "targetCustomizations")):
-            self.targets.setdefault(text_at(target, "name") or f"target{index:03}", map_at(target))
-        self._by_target: dict[str, Contents] = {}
+        self.customizations: dict[str, Any] = {}
+        for index, customization in enumerate(list_at(self.options, "targetCustomizations")):
+            self.customizations.setdefault(text_at(customization, "name") or f"target{index:03}", map_at(customization))
+        self._by_customization: dict[str, Contents] = {}
 
-    def contents_for(self, target: str) -> Contents:
-        """A cluster that none of its targets names gets the bundle as it is."""
-        target = target if target in self.targets else ""
-        if target not in self._by_target:
-            self._by_target[target] = self._read(merge(self.options, self.targets.get(target, {})))
-        return self._by_target[target]
+    def contents_for(self, customization: str) -> Contents:
+        """What the bundle deploys for an entry of `targetCustomizations`. Any other name gets it uncustomised."""
+        customization = customization if customization in self.customizations else ""
+        if customization not in self._by_customization:
+            self._by_customization[customization] = self._read(
+                merge(self.options, self.customizations.get(customization, {}))
+            )
+        return self._by_customization[customization]
 
     def _read(self, options: dict[str, Any]) -> Contents:
         if options.get("doNotDeploy") is True:
@@ -51,14 +53,13 @@ class Bundle:
             build = kustomize_source(self.files, kustomize_folder, {})
         else:
             return self._plain_files(list_at(options, "yaml", "overlays"))
-        return built_contents(run_by_hand([build], self.runner)[0], self.files)
+        (owner,) = run_by_hand([build], self.runner)
+        return built_contents(owner, self.files)
 
     def _release(self, options: dict[str, Any]) -> InstalledChart:
         helm = map_at(options, "helm")
         layers = [read_map(self.files, join(self.folder, str(name))) for name in list_at(helm, "valuesFiles")]
-        values = map_at(helm, "values")
-        for layer in layers:
-            values = overlay_values(values, layer or {})
+        values = overlay_values(map_at(helm, "values"), *layers)
         url = text_at(helm, "repo") or text_at(helm, "chart")
         return InstalledChart(
             name=text_at(helm, "releaseName") or posixpath.basename(self.folder),
@@ -78,7 +79,7 @@ class Bundle:
         return contents
 
     def _plain_files(self, overlays: list[Any]) -> Contents:
-        """An overlay's file is added, or replaces the one with its name."""
+        """Read the bundle's manifests. An overlay adds or replaces files; a file that it patches counts as unread."""
         chosen = dict(manifests_in(self.files, self.folder))
         patches = []
         for overlay in overlays:
@@ -94,23 +95,23 @@ class Bundle:
 
 
 def fleet_clusters(bundles: list[Bundle]) -> Iterator[Group]:
-    for target in _targets_with_pools(bundles):
-        parts = [Part(bundle.folder, bundle.contents_for(target)) for bundle in bundles]
+    for customization in _customizations_with_pools(bundles):
+        parts = [Part(bundle.folder, bundle.contents_for(customization)) for bundle in bundles]
         # Nothing here says which clusters get a bundle, so the Services of the other bundles are left out.
         parts = [part for part in parts if has_metallb(part.contents) or part.contents.unread]
         for group in group_by_cluster(parts, "."):
             folder = _folder_of_pools(group) or bundles[0].folder
-            yield Group(f"{folder} ({target})" if target else folder, group.parts)
+            yield Group(f"{folder} ({customization})" if customization else folder, group.parts)
 
 
-def _targets_with_pools(bundles: list[Bundle]) -> list[str]:
-    """The empty name stands for the clusters that get a bundle as it is."""
-    targets: dict[str, None] = {}
+def _customizations_with_pools(bundles: list[Bundle]) -> list[str]:
+    """The customisations that get pools. The empty name stands for the clusters that get a bundle as it is."""
+    customizations: dict[str, None] = {}
     for bundle in bundles:
-        for name in bundle.targets or [""]:
+        for name in bundle.customizations or [""]:
             if bundle.contents_for(name).has_pools:
-                targets[name] = None
-    return list(targets) or [""]
+                customizations[name] = None
+    return list(customizations) or [""]
 
 
 def _folder_of_pools(group: Group) -> str | None:

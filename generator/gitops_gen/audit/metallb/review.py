@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitops_gen.audit.metallb import summary
 from gitops_gen.audit.metallb.find import Found, find_in_repository
-from gitops_gen.audit.metallb.rules import Checked
+from gitops_gen.audit.metallb.rules import CheckedCluster
 from gitops_gen.audit.metallb.wiring import check_pod_security, check_pools_applied
 from gitops_gen.audit.settings import AuditSettings
 from gitops_gen.diagnostics.model import Diagnostic
@@ -15,7 +15,7 @@ from gitops_gen.repository.model import Repository
 
 
 class Review(NamedTuple):
-    clusters: Sequence[Checked]
+    clusters: Sequence[CheckedCluster]
     findings: dict[str, list[Diagnostic]]  # by cluster
     between_clusters: Sequence[Diagnostic]
     unapplied_pools: Sequence[str]
@@ -28,7 +28,7 @@ class Review(NamedTuple):
         return [summary.as_record(cluster) for cluster in self.clusters]
 
     def finding_keys(self) -> Iterator[tuple[str, str]]:
-        """Each finding's place and `allow` key. A Service's is new again when it names another address or pool."""
+        """Each finding as (place, `allow` key). A Service's counts as new when it requests another address or pool."""
         for name, diagnostics in self.findings.items():
             for item in diagnostics:
                 request = item.span.text if item.span and item.code in SERVICE_CODES else ""
@@ -46,7 +46,7 @@ def review_repository(repository: Repository, scope: str, settings: AuditSetting
 
 
 def review(found: Found, repository: Repository, settings: AuditSettings) -> Review:
-    clusters = [Checked(setup) for setup in found.setups]
+    clusters = [CheckedCluster(setup) for setup in found.setups]
     findings = {}
     for cluster in clusters:
         diagnostics = findings[cluster.name] = list(cluster.diagnostics)

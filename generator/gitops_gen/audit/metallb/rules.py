@@ -32,16 +32,18 @@ ASSUMED_BACKEND = Code(
 )
 
 FIRST_WITH_CRDS = Version(0, 13, 0)
-# Where nothing states the version, a finding counts only if it holds for the latest and for this one.
+# Where nothing states the version, a finding counts only if it holds for the latest release and for this one.
 _OLDER_VERSION = Version(0, 14, 9)
 
 
-class Checked:
+class CheckedCluster:
+    """One cluster's MetalLB, with its network model, its Services and its diagnostics."""
+
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.name = setup.name
         self.install = setup.install
-        # The rules know no release before OLDEST, which is nearest to those.
+        # The rules know no release before OLDEST, so an older one is checked as OLDEST.
         self.version = max(self.install.version or LATEST, OLDEST)
 
     @cached_property
@@ -108,7 +110,7 @@ class Checked:
         return found
 
     def _is_announced_by_others(self) -> bool:
-        """MetalLB may only assign the addresses, and Calico announce them."""
+        """Whether something else, such as Calico, announces the addresses that MetalLB assigns."""
         if dig(self.install.values, "speaker", "enabled") is False:
             return True
         return any(dig(resource.data, "spec", "serviceLoadBalancerIPs") for resource in self.setup.contents.resources)
@@ -141,25 +143,26 @@ def _check_install(install: Install) -> list[Diagnostic]:
     release, version = install.chart.release, install.version
     if version is None or version < OLDEST:
         found = list(filter(_holds_for_any_chart, check_chart_accepts(install.values, OLDEST, install.span)))
-    elif unusable := refusal(version, "native", install.span) or _unpublished(release, version, install.span):
-        return [unusable]
     else:
+        unusable = refusal(version, "native", install.span) or _unpublished(release, version, install.span)
+        if unusable:
+            return [unusable]
         found = check_chart_accepts(install.values, version, install.span)
     return found if release.values_complete else list(filter(_holds_with_more_values, found))
 
 
 def _holds_for_any_chart(diagnostic: Diagnostic) -> bool:
-    """Every chart since 0.13 refuses `configInline`, and a monitor with no account."""
+    """Every chart since 0.13 rejects `configInline`, and a Prometheus monitor with no service account."""
     return diagnostic.code == REFUSED.name and diagnostic.subject.startswith(("configInline", "prometheus."))
 
 
 def _holds_with_more_values(diagnostic: Diagnostic) -> bool:
-    """What a value lacks may be among those that cannot be read."""
+    """Whether a finding stands whatever the unreadable values are. They could fix any rejection but `configInline`."""
     return diagnostic.code != REFUSED.name or diagnostic.subject == "configInline"
 
 
 def _unpublished(release: InstalledChart, version: Version, span: Span | None) -> Diagnostic | None:
-    """An OCI tag must match exactly, where a Helm repository takes a leading `v`."""
+    """Report a chart tag that upstream's OCI registry lacks. Unlike a Helm repository, it takes no leading `v`."""
     if release.url.rstrip("/") not in UPSTREAM_REGISTRY:
         return None
     if version <= LAST_UNPUSHED:

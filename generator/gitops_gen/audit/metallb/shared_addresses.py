@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from gitops_gen.audit.metallb.rules import Checked
+from gitops_gen.audit.metallb.rules import CheckedCluster
 from gitops_gen.diagnostics.model import Code, Diagnostic, Label, Span
 from gitops_gen.diagnostics.wording import did_you_mean, listing
 from gitops_gen.fleet.conflicts import SHARED_ADDRESSES
@@ -16,7 +16,7 @@ UNKNOWN_CLUSTER = Code(
     "routing-domain-unknown", "hazard", "`routingDomains` names no cluster that runs MetalLB, so it guards nothing."
 )
 
-RoutingDomains = Mapping[str, Sequence[str]]  # each one's clusters, by the names that the summary gives them
+RoutingDomains = Mapping[str, Sequence[str]]  # each domain's clusters, named as in the summary
 
 
 class _AddressClaim(NamedTuple):
@@ -25,27 +25,27 @@ class _AddressClaim(NamedTuple):
     span: Span | None
 
 
-def check_shared_addresses(clusters: Sequence[Checked], domains: RoutingDomains) -> Iterator[Diagnostic]:
+def check_shared_addresses(clusters: Sequence[CheckedCluster], domains: RoutingDomains) -> Iterator[Diagnostic]:
     """A hazard for each shared range in one routing domain. Otherwise, one note for each pair of clusters."""
     reported: set[frozenset[str]] = set()
     for domain, names in domains.items():
         members = [cluster for cluster in clusters if cluster.name in names]
         reported.update(map(frozenset, combinations(names, 2)))
-        for first, second, shared in _shared(members):
+        for first, second, shared in _shared_ranges(members):
             message = f"{second.cluster} and {first.cluster} both hold {shared} in the routing domain `{domain}`"
             yield SHARED_ADDRESSES.at(
-                second.span, str(shared), message, "give one of them other addresses", _other(first)
+                second.span, str(shared), message, "give one of them other addresses", _label_of(first)
             )
-    for first, second, shared in _shared(clusters):
+    for first, second, shared in _shared_ranges(clusters):
         pair = frozenset((first.cluster, second.cluster))
         if pair not in reported:
             reported.add(pair)
             message = f"{second.cluster} and {first.cluster} both hold {shared}"
             hint = "if they are on one network, list both under `routingDomains` in .gitops-gen.yaml, and this blocks"
-            yield SHARED_ADDRESSES.at(second.span, str(shared), message, hint, _other(first), severity="note")
+            yield SHARED_ADDRESSES.at(second.span, str(shared), message, hint, _label_of(first), severity="note")
 
 
-def check_domain_members(clusters: Sequence[Checked], domains: RoutingDomains) -> Iterator[Diagnostic]:
+def check_domain_members(clusters: Sequence[CheckedCluster], domains: RoutingDomains) -> Iterator[Diagnostic]:
     known = [cluster.name for cluster in clusters]
     for domain, names in domains.items():
         for index, name in enumerate(names):
@@ -56,17 +56,18 @@ def check_domain_members(clusters: Sequence[Checked], domains: RoutingDomains) -
                 )
 
 
-def _other(claim: _AddressClaim) -> Label:
+def _label_of(claim: _AddressClaim) -> Label:
     return Label(claim.span, f"pool `{claim.pool}` of {claim.cluster}")
 
 
-def _shared(clusters: Sequence[Checked]) -> Iterator[tuple[_AddressClaim, _AddressClaim, Range]]:
+def _shared_ranges(clusters: Sequence[CheckedCluster]) -> Iterator[tuple[_AddressClaim, _AddressClaim, Range]]:
     claims = []
     for cluster in clusters:
         for pool in cluster.network.pools:
             for entry in pool.entries:
                 if entry.range:
-                    claims.append(
-                        (entry.range, _AddressClaim(cluster.name, pool.name, at(pool, "addresses", entry.position)))
-                    )
-    return (overlap for overlap in overlaps(claims) if overlap[0].cluster != overlap[1].cluster)
+                    claim = _AddressClaim(cluster.name, pool.name, at(pool, "addresses", entry.position))
+                    claims.append((entry.range, claim))
+    for first, second, shared in overlaps(claims):
+        if first.cluster != second.cluster:
+            yield first, second, shared

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitops_gen.audit.metallb.rules import Checked
+from gitops_gen.audit.metallb.rules import CheckedCluster
 from gitops_gen.diagnostics.wording import count, listing
 from gitops_gen.metallb.releases import OLDEST
 from gitops_gen.metallb.services.pools import is_readable
@@ -10,7 +10,7 @@ from gitops_gen.metallb.services.pools import is_readable
 _INSTALLED_BY = {"operator": "by its operator", "other chart": "from a chart that is not upstream's"}
 
 
-def as_lines(clusters: Sequence[Checked], unapplied_pools: Sequence[str]) -> list[str]:
+def as_lines(clusters: Sequence[CheckedCluster], unapplied_pools: Sequence[str]) -> list[str]:
     lines = []
     for cluster in clusters:
         lines.append(f"{cluster.name}: {_release(cluster)}")
@@ -21,7 +21,7 @@ def as_lines(clusters: Sequence[Checked], unapplied_pools: Sequence[str]) -> lis
     return lines
 
 
-def as_record(cluster: Checked) -> dict[str, object]:
+def as_record(cluster: CheckedCluster) -> dict[str, object]:
     install = cluster.install
     pools = {}
     for pool in cluster.network.pools:
@@ -38,7 +38,7 @@ def as_record(cluster: Checked) -> dict[str, object]:
     }
 
 
-def _release(cluster: Checked) -> str:
+def _release(cluster: CheckedCluster) -> str:
     install = cluster.install
     words = ["MetalLB"]
     if install.version:
@@ -54,7 +54,7 @@ def _release(cluster: Checked) -> str:
     return " ".join(words)
 
 
-def _what_was_checked(cluster: Checked) -> str:
+def _what_was_checked(cluster: CheckedCluster) -> str:
     network = cluster.network
     pools = sum(bool(pool.name) for pool in network.pools)
     totals = {
@@ -65,7 +65,7 @@ def _what_was_checked(cluster: Checked) -> str:
     return ", ".join([count(pools, "pool"), *(count(total, noun) for noun, total in totals.items() if total)])
 
 
-def _unchecked(cluster: Checked) -> Iterator[str]:
+def _unchecked(cluster: CheckedCluster) -> Iterator[str]:
     install = cluster.install
     if limit := _limit_of_rules(cluster):
         yield limit
@@ -73,13 +73,14 @@ def _unchecked(cluster: Checked) -> Iterator[str]:
         yield "the chart's values"
     elif install.chart and not install.chart.release.values_complete:
         yield "chart values that cannot be read"
-    if hidden := [pool.name for pool in cluster.network.pools if pool.name and not is_readable(pool)]:
+    hidden = [pool.name for pool in cluster.network.pools if pool.name and not is_readable(pool)]
+    if hidden:
         yield f"the addresses of {listing(hidden, most=3)}, which cannot all be read"
     if unread := cluster.setup.contents.unread:
         yield f"whatever {listing(unread, most=3)} may add"
 
 
-def _limit_of_rules(cluster: Checked) -> str:
+def _limit_of_rules(cluster: CheckedCluster) -> str:
     version = cluster.install.version
     if cluster.setup.is_site_output:
         return "the site's own objects, which `gitops-gen check` covers"

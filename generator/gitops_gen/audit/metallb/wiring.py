@@ -6,7 +6,7 @@ from typing import Any
 
 from gitops_gen.audit.metallb.find import kustomization_that_omits
 from gitops_gen.audit.metallb.model import Applied, Install, Setup
-from gitops_gen.audit.metallb.rules import Checked
+from gitops_gen.audit.metallb.rules import CheckedCluster
 from gitops_gen.diagnostics.model import Code, Diagnostic, Span
 from gitops_gen.repository.files import Files
 from gitops_gen.repository.model import APPLICATION, BOOTSTRAP, Repository, map_at
@@ -49,7 +49,7 @@ def check_pod_security(setup: Setup, files: Files | None) -> Iterator[Diagnostic
 
 
 def _runs_speakers(install: Install) -> bool:
-    """The operator sees to its own Namespace."""
+    """Whether a chart or a manifest runs speakers in a known Namespace. The operator manages its own Namespace."""
     if not install.namespace or install.method in ("operator", "unknown"):
         return False
     return dig(install.values, "speaker", "enabled") is not False
@@ -92,19 +92,20 @@ def _talos_enforces(files: Files, namespace: str) -> bool:
 
 
 def _may_relax_admission(configuration: bytes, namespace: str) -> bool:
-    """`talosctl gen config` writes the defaults out, with a list of the Namespaces that are exempt."""
+    """Whether a Talos configuration may exempt the Namespace. `talosctl gen config` also writes out the defaults."""
     if b"admissionControl" not in configuration:
         return False
     return not _ENFORCES.search(configuration) or namespace.encode() in configuration
 
 
 def check_pools_applied(
-    cluster: Checked, unapplied_pools: Sequence[str], repository: Repository
+    cluster: CheckedCluster, unapplied_pools: Sequence[str], repository: Repository
 ) -> Iterator[Diagnostic]:
     setup, files = cluster.setup, repository.files
     if not _engine_applies_no_pool(setup):
         return
-    own = repository._replace(clusters=[other for other in repository.clusters if other.root == setup.root])
+    same_root = [other for other in repository.clusters if other.root == setup.root]
+    own = repository._replace(clusters=same_root)
     for path in unapplied_pools:
         if kustomization := kustomization_that_omits(path, own):
             message = f"{kustomization} does not list {path}, so MetalLB has no pool"
@@ -123,8 +124,8 @@ def _engine_applies_no_pool(setup: Setup) -> bool:
 
 
 def _may_get_pools_elsewhere(repository: Repository) -> bool:
-    """From something that cannot be read, or from a script or a template that the engine does not run."""
-    (cluster, *_), files = repository.clusters, repository.files
+    """Whether pools may come from something unreadable, or from a script or template that the engine does not run."""
+    cluster, files = repository.clusters[0], repository.files
     for owner in cluster.owners:
         if any(unseen.kind in _COULD_HOLD_POOLS for unseen in owner.unseen):
             return True
