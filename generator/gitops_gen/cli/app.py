@@ -24,7 +24,7 @@ def _run(arguments: list[str]) -> int:
 
 
 def _run_without_typer(command: str, words: list[str]) -> int | None:
-    """None for a form that needs Typer."""
+    """Run a command that has no unusual options, and return its exit status. None if it needs Typer."""
     options = {word for word in words if word.startswith("-")}
     sites = [Path(word) for word in words if word not in options]
     if command == "render" and options <= {"--check"}:
@@ -40,15 +40,13 @@ def _run_without_typer(command: str, words: list[str]) -> int | None:
         from gitops_gen.cli.check_paths import check_paths
 
         return check_paths(sites)
-    if command == "audit" and (plain := _plain_audit_arguments(words)):
-        from gitops_gen.audit.command import run_audit
-
-        return run_audit(*plain)
+    if command == "audit":
+        return _audit_without_typer(words)
     return None
 
 
-def _plain_audit_arguments(words: list[str]) -> tuple[Path | None, str | None, bool] | None:
-    """The values in `audit [--tracked] [--base REV] [PATH]`, as the hook runs it. None for any other form."""
+def _audit_without_typer(words: list[str]) -> int | None:
+    """Run `audit [--tracked] [--base REV] [PATH]`, which is the hook's form. None for any other form."""
     tracked = words[:1] == ["--tracked"]
     if tracked:
         words = words[1:]
@@ -57,4 +55,7 @@ def _plain_audit_arguments(words: list[str]) -> tuple[Path | None, str | None, b
         base, words = words[1], words[2:]
     if len(words) > 1 or any(word.startswith("-") for word in words):
         return None
-    return (Path(words[0]) if words else None), base, tracked
+    from gitops_gen.audit.command import run_audit
+
+    path = Path(words[0]) if words else None
+    return run_audit(path, base, tracked)

@@ -3,7 +3,6 @@ from typing import Annotated
 
 import typer
 
-from gitops_gen.cli.check_paths import check_paths
 from gitops_gen.cli.options import BackendName, Base, DiagnosticFormat, Offline
 from gitops_gen.report.console import Format
 
@@ -32,4 +31,6 @@ def command(
       gitops-gen check infra/metallb
       gitops-gen check dump.yaml --metallb 0.16.1 --backend frr-k8s
     """
+    from gitops_gen.cli.check_paths import check_paths
+
     raise typer.Exit(check_paths(paths or [], metallb, backend, offline, base, style))

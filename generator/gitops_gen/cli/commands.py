@@ -21,8 +21,8 @@ COMMANDS = {
 }
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(requested: bool) -> None:
+    if requested:
         from importlib.metadata import version
 
         print(f"gitops-gen {version('gitops-gen')}")
@@ -40,7 +40,7 @@ def _root(
 def dispatch(arguments: list[str]) -> None:
     app = typer.Typer(callback=_root, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     # Only --help and a wrong command need every command loaded.
-    names = [name for name in arguments[:1] if name in COMMANDS] or list(COMMANDS)
+    names = [arguments[0]] if arguments and arguments[0] in COMMANDS else list(COMMANDS)
     for name in names:
         app.command(name)(import_module(f"gitops_gen.cli.{COMMANDS[name]}").command)
     app(arguments, prog_name="gitops-gen")

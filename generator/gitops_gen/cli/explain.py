@@ -33,7 +33,7 @@ def command(
 
 
 def _code_in(pasted: str) -> str:
-    """People paste `hazard[paths-lost]:` from a message, and `paths-lost/lan/4be793ad` from `allow`."""
+    """Extract the code from `hazard[paths-lost]:` in a message, or from `paths-lost/lan/4be793ad` in `allow`."""
     in_brackets = re.search(r"\[(.*?)\]", pasted)
     key = in_brackets[1] if in_brackets else pasted
     code, _, _ = key.partition("/")

@@ -37,7 +37,7 @@ def command(
     from gitops_gen.importer.run import import_site
 
     version = version_option(metallb) if metallb else None
-    options = Options(target and target.value, version, backend and backend.value, install)
+    options = Options(target.value if target else None, version, backend.value if backend else None, install)
     refuse_existing(out)
     site = (out or Path("site.yaml")).resolve()
     imported = import_site(paths, read_inputs(paths), options, site, str(out or "<stdout>"))

@@ -18,14 +18,14 @@ _SITE_KEY = re.compile(rb'^[{ ]*"?(?:target|extends|pools)"? *:', re.MULTILINE)
 
 
 def is_manifest_file(path: Path) -> bool:
-    """A site file may have any name, so its content tells."""
+    """Whether `path` holds Kubernetes objects. A site file may have any name, so the content decides."""
     if path == Path("-"):
         return True
     return path.is_file() and not is_site_name(path) and _STARTS_AN_OBJECT.search(read_bytes(path)) is not None
 
 
 def holds_only_manifests(folders: Sequence[Path]) -> bool:
-    """Whether they mention MetalLB, and have no site that git does not track yet."""
+    """Whether the folders mention MetalLB and hold no site file, not even an untracked one."""
     if not all(folder.is_dir() for folder in folders):
         return False
     paths = manifests_in(folders)
@@ -35,7 +35,7 @@ def holds_only_manifests(folders: Sequence[Path]) -> bool:
 
 
 def manifests_in(folders: Sequence[Path]) -> list[Path]:
-    """Absolute paths. A file that is reached twice is listed once."""
+    """The absolute paths of the manifests in the folders. A file that is reached twice is listed once."""
     found: dict[Path, Path] = {}
     for folder in folders:
         for path in _manifests_below(folder.resolve(), set()):
@@ -65,14 +65,14 @@ def version_option(text: str) -> Version:
 
 
 def _read_standard_input() -> bytes:
-    """At most one byte past the limit, which is enough for the reader to refuse it."""
+    """Read at most one byte past the size limit, which is enough for the YAML reader to reject the input."""
     if sys.stdin is None:
         raise UsageFailure("standard input is closed", "pipe the manifests in, or name a file in place of `-`")
     return sys.stdin.buffer.read(MAX_BYTES + 1)
 
 
 def _manifests_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Templates are included, so that the run can say that it skipped them."""
+    """The YAML and JSON files below a folder. Templates are included, so that they can be reported as skipped."""
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
         if path.is_dir() and not path.name.startswith(".") and path.resolve() not in seen:

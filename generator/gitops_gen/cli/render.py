@@ -26,5 +26,5 @@ def command(
     from gitops_gen.fleet.model import RunOptions
     from gitops_gen.fleet.render import render
 
-    options = RunOptions(offline, checking=check, target=target and target.value, out=out, base=base)
+    options = RunOptions(offline, checking=check, target=target.value if target else None, out=out, base=base)
     raise typer.Exit(render(sites or [], options, style))
