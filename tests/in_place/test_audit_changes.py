@@ -227,3 +227,11 @@ def test_the_commit_that_moves_to_a_site_is_checked(cli, addresses, is_lost):
 
     codes = set(cli("audit", "--base", "HEAD", "--format", "json").codes) - {"crds-deleted"}
     assert codes == ({"addresses-removed"} if is_lost else set())
+
+
+@pytest.mark.parametrize("command", ["audit", "check"])
+def test_a_commit_can_fix_a_folder_that_has_no_kustomization_and_does_not_build(cli, command):
+    after = flux_repository()
+    before = after | {"apps/stray.yaml": "not: a manifest\n"}
+    result = change(cli, before, after, command=command)
+    assert result.status == 0, result.err

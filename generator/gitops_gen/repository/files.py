@@ -203,7 +203,10 @@ class _Blobs:
         self.blobs = blobs
         self.contents = _read_blobs(top, [blob for path, blob in blobs.items() if path.endswith(YAML_SUFFIXES)])
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str) -> bytes | None:
+        """None for a path that the commit lacks, such as a kustomization that was generated for a build."""
+        if path not in self.blobs:
+            return None
         if self.blobs[path] not in self.contents:
             folder = parent_of(path)
             neighbours = [blob for other, blob in self.blobs.items() if parent_of(other) == folder]
