@@ -7,6 +7,7 @@ import pytest
 
 from support.plan import Infra, pool
 from support.programs import commit, git
+from support.shapes import WIDGETS, components_only
 from support.sites import site, tree
 
 REMOVED = "site-removed/a/site.yaml"
@@ -89,6 +90,32 @@ def test_a_site_moved_with_its_output_is_a_move_and_no_removal(fleet):
     assert list(fleet.hazards()) == ["output-moved/a/generated"]
     assert fleet.change("c/site.yaml", allow={"output-moved/a/generated": "renamed"}) == fleet.hazards() == {}
     assert [item["status"] for item in fleet.plan()["sites"]] == ["unchanged", "changed"]
+
+
+def test_a_moved_site_with_no_pools_is_recognised_by_its_components(infra):
+    infra.deploy("a/site.yaml", **components_only())
+    git("mv", "a", "c")
+    assert list(infra.hazards()) == ["output-moved/a/generated"]
+    assert set(infra.change("c/site.yaml", **components_only(version="1.2.2"))) == {
+        "output-moved/a/generated",
+        "downgrade/widgets/1.2.2",
+    }
+    assert infra.change("c/site.yaml", **components_only(), allow={"output-moved/a/generated": "renamed"}) == {}
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {**components_only(), "components": {"gadgets": {"version": "1.2.3", "chart": WIDGETS["chart"]}}},
+        {"components": {"widgets": WIDGETS}},
+    ],
+    ids=["another component", "the same component, and pools"],
+)
+def test_a_new_site_with_other_components_does_not_hide_a_removal(infra, other):
+    infra.deploy("a/site.yaml", **components_only())
+    git("rm", "--quiet", "-r", "a")
+    git("add", site("c/site.yaml", **other))
+    assert list(infra.hazards()) == [REMOVED]
 
 
 def test_a_site_file_may_move_while_its_output_stays(fleet):

@@ -6,7 +6,8 @@ from pathlib import Path
 from gitops_gen.compiler.assemble import HEADER
 from gitops_gen.compiler.build import Build
 from gitops_gen.diagnostics.errors import Refused
-from gitops_gen.output.lock import LOCK_NAME
+from gitops_gen.metallb.layers import NAME
+from gitops_gen.output.lock import LOCK_NAME, Lock, parse_lock
 from gitops_gen.plan.base.commit import CONFIG_FOLDER, Baselines, Commit, is_deployed
 from gitops_gen.plan.base.transition import Transition
 from gitops_gen.plan.hazards.removed_sites import site_of
@@ -14,6 +15,9 @@ from gitops_gen.yamlio.read import parse_bytes
 from gitops_gen.yamlio.tree import dig
 
 _POOLS_FILE = f"{CONFIG_FOLDER}ipaddresspools.yaml"
+
+# What a renamed site is recognised by: an entry of a pool's `addresses`, or the names of all of its components.
+_Trait = str | frozenset[str]
 
 
 def find_transition(build: Build, baselines: Baselines) -> Transition | None:
@@ -49,13 +53,15 @@ def _outputs_by_site(commit: Commit) -> dict[Path | None, Path]:
 
 
 def _output_before_rename(build: Build, commit: Commit) -> Path | None:
-    """After `git mv`, nothing names the old folder. Look for a deleted site that shares an address with this one."""
-    deleted = _deleted_outputs_by_address(commit)
+    """After `git mv`, nothing names the old folder. Look for a deleted site that shares a trait with this one."""
+    assert build.lock and build.files
+    deleted = _deleted_outputs_by_trait(commit)
     if not deleted:
         return None
-    entries = _address_entries((build.files or {}).get(_POOLS_FILE))
-    candidates = sorted({folder for entry in entries for folder in deleted.get(entry, ())})
-    return max(candidates, key=lambda folder: _common_ending(folder, build.site.output), default=None)
+    candidates: set[Path] = set()
+    for trait in _traits(build.lock, build.files.get(_POOLS_FILE)):
+        candidates.update(deleted.get(trait, ()))
+    return max(sorted(candidates), key=lambda folder: _common_ending(folder, build.site.output), default=None)
 
 
 def _common_ending(one: Path, other: Path) -> int:
@@ -69,18 +75,35 @@ def _common_ending(one: Path, other: Path) -> int:
 
 
 @lru_cache(maxsize=4)
-def _deleted_outputs_by_address(commit: Commit) -> dict[str, list[Path]]:
-    folders: dict[str, list[Path]] = {}
+def _deleted_outputs_by_trait(commit: Commit) -> dict[_Trait, list[Path]]:
+    folders: dict[_Trait, list[Path]] = {}
     for site, folder in _outputs_by_site(commit).items():
         if site and commit.has(site) and not site.exists():
-            for entry in _address_entries(commit.read(folder / _POOLS_FILE)):
-                folders.setdefault(entry, []).append(folder)
+            lock = parse_lock(commit.read(folder / LOCK_NAME) or b"", folder / LOCK_NAME)
+            for trait in _traits(lock, commit.read(folder / _POOLS_FILE)):
+                folders.setdefault(trait, []).append(folder)
     return folders
 
 
-def _address_entries(content: bytes | None) -> set[str]:
+def _traits(lock: Lock, pools_file: bytes | None) -> list[_Trait]:
+    """A site's address entries or, if it has no pools, its set of components."""
+    if entries := _address_entries(pools_file):
+        return list(entries)
+    components = {*lock.releases, *lock.sources}
+    components.update(path.partition("/")[0] for path in lock.copies)
+    if lock.metallb:
+        components.add(NAME)
+    return [frozenset(components)]
+
+
+def _address_entries(pools_file: bytes | None) -> set[str]:
     try:
-        lists = [dig(document, "spec", "addresses") for document in parse_bytes(content or b"", _POOLS_FILE)]
+        pools = parse_bytes(pools_file or b"", _POOLS_FILE)
     except Refused:
         return set()
-    return {str(entry) for entries in lists if isinstance(entries, list) for entry in entries}
+    entries: set[str] = set()
+    for pool in pools:
+        addresses = dig(pool, "spec", "addresses")
+        if isinstance(addresses, list):
+            entries.update(map(str, addresses))
+    return entries
