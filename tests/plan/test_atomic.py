@@ -124,6 +124,13 @@ def test_it_is_refused_with_a_change_that_restarts_the_speakers(infra, cli, targ
     assert (tree() == before) == restarts
 
 
+def test_a_new_backend_is_named_as_what_restarts_the_speakers(infra, cli):
+    infra.deploy(metallb={"backend": "native"})
+    site(metallb={"backend": "frr", **ATOMIC})
+
+    assert "a change of `backend` restarts the speakers" in cli("render", status=1).err
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -43,6 +43,11 @@ class Lock(NamedTuple):
     def installs_metallb(self) -> bool:
         return "metallb" in self.releases
 
+    @property
+    def metallb_release(self) -> dict[str, Any]:
+        """MetalLB's release record, with its backend. Empty if the site does not install MetalLB."""
+        return {**self.metallb, **self.releases["metallb"]} if self.installs_metallb else {}
+
     def encode(self) -> bytes:
         fields = {key: value for key, value in self._asdict().items() if value or key not in _OPTIONAL}
         return json.dumps({"format": FORMAT, **fields}, indent=2).encode() + b"\n"

@@ -64,8 +64,8 @@ def _changed_settings(transition: Transition) -> set[str]:
     """Those that restart MetalLB's pods. A site that does not install MetalLB restarts none."""
     if not transition.keeps_metallb_release:
         return set()
-    before = {**transition.old_lock.metallb, **transition.old_lock.releases[NAME]}
-    after = {**transition.new_lock.metallb, **transition.new_lock.releases[NAME]}
+    before = transition.old_lock.metallb_release
+    after = transition.new_lock.metallb_release
     return {setting for setting in (*_SETTINGS, "backend", "version") if before[setting] != after[setting]}
 
 

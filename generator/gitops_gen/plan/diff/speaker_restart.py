@@ -2,7 +2,6 @@
 
 from fnmatch import fnmatchcase
 
-from gitops_gen.metallb.layers import NAME
 from gitops_gen.plan.base.transition import Transition
 from gitops_gen.targets.common.wiring import fields_of
 
@@ -26,8 +25,8 @@ _NOT_THE_SPEAKERS = (
 
 def speaker_restart_causes(transition: Transition) -> list[str]:
     """The settings under `metallb` whose change restarts the speakers."""
-    old = transition.old_lock.releases.get(NAME, {})
-    new = transition.new_lock.releases.get(NAME, {})
+    old = transition.old_lock.metallb_release
+    new = transition.new_lock.metallb_release
     if settings := [setting for key, setting in _SETTINGS.items() if old.get(key) != new.get(key)]:
         return settings
     if old.get("values") == new.get("values"):
