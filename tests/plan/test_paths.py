@@ -303,3 +303,19 @@ def test_a_route_of_another_length_is_unproven_until_it_has_been_announced(infra
 
     infra.deploy(**advertising(hosts={}, whole={"aggregationLength": 28}))
     assert infra.change(**advertising(whole={"aggregationLength": 28})) == {}
+
+
+def test_a_variable_may_stand_for_a_whole_selector(infra):
+    infra.deploy(**ROUTED, **SUBSTITUTING, peers={"tor": {**TOR, "nodeSelectors": ["${RACK}"]}})
+    assert "10.0.0.1" in infra.cli("routers", "site.yaml", status=0).out
+
+    peers = {"tor": {**TOR, "nodeSelectors": ["${ROW}"]}}
+    assert infra.stopped(**ROUTED, **SUBSTITUTING, peers=peers) == ["node-paths-lost/lan"]
+
+
+def test_a_variable_may_stand_for_all_of_the_speakers_values(infra):
+    settings = {**ROUTED, **SUBSTITUTING, "metallb": {**FRR, "values": {"speaker": "${SPEAKER}"}}}
+    infra.deploy(**settings, peers={"tor": TOR})
+    assert "10.0.0.1" in infra.cli("routers", "site.yaml", status=0).out
+
+    assert infra.stopped(**settings, peers={"tor": TOR_B}) == ["paths-lost/lan"]

@@ -19,6 +19,8 @@ def announcing_nodes(state: State) -> LabelSet:
 
 def speaker_nodes(state: State) -> LabelSet:
     speaker = dig(state.values, "speaker") or {}
+    if not isinstance(speaker, dict):  # a variable stands for the whole section
+        return unknown(NODE, speaker)
     if speaker.get("enabled") is False:
         return NONE
     return by_node_selector(speaker) & by_affinity(speaker)

@@ -85,8 +85,10 @@ def _selector(owner: str, written: Any) -> Selector:
     return tuple(condition._replace(key=owner + condition.key) for condition in selector)
 
 
-def _without_nulls(selector: dict[str, Any]) -> dict[str, Any]:
-    """The API server drops them."""
+def _without_nulls(selector: Any) -> Any:
+    """Drop null fields, as the API server does."""
+    if not isinstance(selector, dict):  # a variable stands for the whole selector
+        return selector
     return {field: value for field, value in selector.items() if value is not None}
 
 
