@@ -28,7 +28,7 @@ class NetworkAnalysis:
 
 
 class Analysis(NetworkAnalysis):
-    """Of a site. Raises Refused if the committed output cannot be read."""
+    """Adds a site's unsafe wiring changes. Raises Refused if the committed output cannot be read."""
 
     def __init__(self, transition: Transition, services: "LiveServices | None") -> None:
         super().__init__(transition, services)

@@ -55,8 +55,10 @@ def _move_keys(sites: Sequence[SiteInRun]) -> set[str]:
     """The `allow` keys of the outputs that have moved, so that their old folders do not count as removed sites."""
     keys = set()
     for site in sites:
-        transition = site.gate.analysis.transition if site.gate and site.gate.analysis else None
-        if transition and transition.has_moved and transition.commit:
+        if site.gate is None or site.gate.analysis is None:
+            continue
+        transition = site.gate.analysis.transition
+        if transition.has_moved and transition.commit:
             keys.add(f"{MOVED.name}/{transition.commit.relative(transition.origin)}")
     return keys
 
@@ -77,7 +79,7 @@ def _plan_site(site: SiteInRun) -> SitePlan:
 
 
 def network_entries(analysis: NetworkAnalysis, restarting: bool) -> Iterator[PlanEntry]:
-    """`restarting` says that a change of the release resets every session."""
+    """The entries on Services, paths, addresses and sessions. `restarting`: the release's pods are replaced."""
     yield from analysis.hurt_services
     yield from path_entries(analysis.reachability)
     yield from address_entries(analysis.pool_diff)
@@ -100,7 +102,7 @@ def _entries_of_new_site(build: Build) -> Iterator[PlanEntry]:
     if not build.lock.metallb:
         return component_entries(None, build.lock)
     new = read_state(Output(build.site.output, build.lock, build.files.get), build.network.configuration)
-    return _entries_from_or_to_nothing(new.with_objects({}), new, None)
+    return _whole_site_entries(new.with_objects({}), new, None)
 
 
 def _plan_removal(removal: Removal, baselines: Baselines, services: LiveServices | None) -> SitePlan:
@@ -113,11 +115,11 @@ def _plan_removal(removal: Removal, baselines: Baselines, services: LiveServices
         old = read_state(Output(removal.output, lock, read), settings_of(lock, Configuration((), LATEST, "native")))
     except Refused:
         return plan
-    return plan._replace(entries=list(_entries_from_or_to_nothing(old, old.with_objects({}), services)))
+    return plan._replace(entries=list(_whole_site_entries(old, old.with_objects({}), services)))
 
 
-def _entries_from_or_to_nothing(old: State, new: State, services: LiveServices | None) -> Iterator[PlanEntry]:
-    """For a site that comes or goes, so that one side is empty."""
+def _whole_site_entries(old: State, new: State, services: LiveServices | None) -> Iterator[PlanEntry]:
+    """The entries of a new or a removed site, for which one of the two states has no objects."""
     pool_diff = PoolDiff(old, new)
     reachability = Reachability(old, new, pool_diff)
     if services:

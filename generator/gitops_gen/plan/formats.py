@@ -80,7 +80,7 @@ def site_as_json(site: SitePlan) -> dict[str, Any]:
 
 
 def plan_as_text(plan: Plan) -> str:
-    """Without the diagnostics."""
+    """The headline and each site's changes, without the diagnostics."""
     view = _view(plan, _plain, _MAX_SITES, _MAX_ENTRIES)
     lines = [plan.headline(printable)]
     for site in view["sites"]:
@@ -94,7 +94,7 @@ def plan_as_text(plan: Plan) -> str:
 
 
 def print_as_text(plan: Plan) -> None:
-    """The diagnostics go to standard error."""
+    """Print the plan on standard output, and its diagnostics on standard error."""
     print(plan_as_text(plan), flush=True)
     shown, left_out = plan.worst_diagnostics()
     if shown:
@@ -105,11 +105,11 @@ def print_as_text(plan: Plan) -> None:
 
 
 def plan_as_markdown(plan: Plan) -> str:
-    """Shows less and less, until the page fits in a pull request comment."""
+    """Render the plan, halving how much is shown until the page fits in a pull request comment."""
     sites, entries, diagnostics = _MAX_SITES, _MAX_ENTRIES, _MAX_DIAGNOSTICS
     while True:
         shown, left_out = plan.worst_diagnostics(diagnostics)
-        # The last line is their number, which would be wrong once some are left out.
+        # Drop the closing count of diagnostics, which would be wrong once some are left out.
         block = as_text(shown).rpartition("\n\n")[0]
         longest_backtick_run = max(map(len, re.findall("`*", block)))
         fence = "`" * max(3, longest_backtick_run + 1)
@@ -127,11 +127,11 @@ def plan_as_markdown(plan: Plan) -> str:
 
 
 def _view(plan: Plan, quote: Quote, most_sites: int, most_entries: int) -> dict[str, Any]:
-    """Sites with the same change share a section, and those that do harm come first."""
+    """The data of the text and Markdown plans. Sites with the same change share a section, harmful ones first."""
     by_change: dict[object, list[SitePlan]] = {}
     for site in plan.sites:
         if site.entries:
-            change = _change_of(site) if len(plan.sites) > 1 else None  # one site needs no comparing
+            change = _grouping_key(site) if len(plan.sites) > 1 else None  # one site needs no comparing
             by_change.setdefault(change, []).append(site)
     groups = sorted(by_change.values(), key=lambda sites: not any(map(_is_harmful, sites[0].entries)))
     return {
@@ -140,7 +140,8 @@ def _view(plan: Plan, quote: Quote, most_sites: int, most_entries: int) -> dict[
     }
 
 
-def _change_of(site: SitePlan) -> object:
+def _grouping_key(site: SitePlan) -> object:
+    """A key that is equal for sites whose plans differ only in the names and addresses of their routers."""
     sentences = set()
     for entry in site.entries:
         facts = entry.facts | dict.fromkeys(_LOCAL_FACTS, "")
@@ -159,7 +160,7 @@ def _section(sites: Sequence[SitePlan], quote: Quote, most_entries: int) -> dict
     for topic, entries in groupby(first.entries, lambda entry: entry.topic):
         topics.append({"title": _TITLES[topic], "lines": _lines(list(entries), quote, most_entries)})
     return {
-        "name": _shown([site.name for site in sites], quote),
+        "name": _format_fact([site.name for site in sites], quote),
         "file": where,
         "status": "" if first.status == "changed" else f", {first.status}",
         "topics": topics,
@@ -171,18 +172,18 @@ def _lines(entries: list[PlanEntry], quote: Quote, most: int) -> list[str]:
     for item in entries:
         by_change.setdefault(item.change, []).append(item)
     lines = []
-    for alike in by_change.values():
-        lines += [_sentence(item, quote) for item in alike[:most]]
-        if len(alike) > most:
-            lines.append(f"and {len(alike) - most:,} more like that")
+    for same_change in by_change.values():
+        lines += [_sentence(item, quote) for item in same_change[:most]]
+        if len(same_change) > most:
+            lines.append(f"and {len(same_change) - most:,} more like that")
     return lines
 
 
 def _sentence(entry: PlanEntry, quote: Quote) -> str:
-    return entry.sentence.format(**{name: _shown(value, quote) for name, value in entry.facts.items()})
+    return entry.sentence.format(**{name: _format_fact(value, quote) for name, value in entry.facts.items()})
 
 
-def _shown(value: object, quote: Quote) -> str:
+def _format_fact(value: object, quote: Quote) -> str:
     if not isinstance(value, list | Names):
         return quote(str(value))
     names = ", ".join(map(quote, islice(value, _MAX_NAMES)))

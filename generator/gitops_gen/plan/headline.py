@@ -11,7 +11,7 @@ _MAX_NAMED = 2
 
 
 class _Clause(NamedTuple):
-    """For a kind of change that has no number to show."""
+    """The headline's wording for a kind of change that has no number to show."""
 
     change: str
     singular: str
@@ -37,7 +37,7 @@ _OTHER_CLAUSES = (
 
 
 def headline(plans: Sequence[SitePlan], hazards: int, quote: Callable[[str], str]) -> str:
-    """`quote` makes a site's name safe to show."""
+    """Join one clause for each kind of change. `quote` makes a site's name safe to show."""
     named = [plan._replace(name=quote(plan.name)) for plan in plans]
     changed = _with_status(named, "changed")
     clauses = [
@@ -102,20 +102,21 @@ def _about_sessions(plans: Sequence[SitePlan], *changes: str) -> Iterator[str]:
 
 def _about_changes(plans: Sequence[SitePlan], clauses: Sequence[_Clause]) -> Iterator[str]:
     for clause in clauses:
-        yield from _about_sites([plan for plan in plans if _needs(plan, clause)], clause.singular, clause.plural)
+        yield from _about_sites([plan for plan in plans if _needs_clause(plan, clause)], clause.singular, clause.plural)
 
 
-def _needs(plan: SitePlan, clause: _Clause) -> bool:
+def _needs_clause(plan: SitePlan, clause: _Clause) -> bool:
     changes = {entry.change for entry in plan.entries}
     return clause.change in changes and changes.isdisjoint(clause.implied_by)
 
 
 def _has_clause(plan: SitePlan) -> bool:
     clauses = _HARMFUL_CLAUSES + _OTHER_CLAUSES
-    return any(map(_is_counted, plan.entries)) or any(_needs(plan, clause) for clause in clauses)
+    return any(map(_is_counted, plan.entries)) or any(_needs_clause(plan, clause) for clause in clauses)
 
 
 def _is_counted(entry: PlanEntry) -> bool:
+    """Whether the entry adds to one of the headline's numbers of addresses or sessions."""
     if entry.topic in ("addresses", "paths"):
         return entry.change != "unverified" and bool(entry.facts.get("count"))
     return entry.topic == "sessions" and entry.change != "changed"

@@ -25,7 +25,7 @@ class SitePlan(NamedTuple):
 
 
 class Names:
-    """Some of the names in a list, looked up only when shown. A plan may hold thousands of these, each very long."""
+    """A subset of a list of names, looked up only when shown. A plan may hold thousands of very long subsets."""
 
     def __init__(self, names: Sequence[str], positions: BitSet) -> None:
         self._names = names

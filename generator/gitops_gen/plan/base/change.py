@@ -10,7 +10,7 @@ from gitops_gen.targets.model import Advice
 
 
 class Hints(NamedTuple):
-    """The advice that depends on whether the objects come from a site."""
+    """The hints whose wording depends on whether the objects come from a site."""
 
     find_services: str
     reveal_variable: str
@@ -39,7 +39,7 @@ class Change(ABC):
     new: State
     hints: Hints
     apply_model: ApplyModel
-    advice: Advice  # of the engine that applies it
+    advice: Advice  # for the engine that applies the change
     wait: str  # completes "after each commit, wait ..."
     reinstalls_renamed_chart = False
     is_atomic = False
@@ -56,7 +56,7 @@ class Change(ABC):
 
     @abstractmethod
     def at_pools(self) -> Span | None:
-        """For what concerns no one object."""
+        """Where to report a hazard that concerns no single object."""
 
     @abstractmethod
     def at_setting(self, component: str, setting: str) -> Span | None:
@@ -72,4 +72,4 @@ class Change(ABC):
 
     @abstractmethod
     def was_allowed(self, allow_key: str) -> bool:
-        """Whether the `allow` entry is left from an earlier change."""
+        """Whether the base commit already had this `allow` entry, which then approved an earlier change."""

@@ -1,6 +1,6 @@
 """What the clusters run now: the output at the base commit or, outside git, on disk.
 
-Every run asks this about every site, so it imports little, and never looks at the index.
+Every run uses this module for every site, so it imports little, and never looks at git's index.
 """
 
 import hashlib
@@ -63,10 +63,12 @@ class Commit:
 
     def relative(self, path: Path) -> str:
         inside = str(path).removeprefix(f"{self.top}/")
-        return inside if not os.path.isabs(inside) and ".." not in inside else os.path.relpath(path, self.top)
+        if os.path.isabs(inside) or ".." in inside:
+            return os.path.relpath(path, self.top)
+        return inside
 
     def version_of(self, output: Path) -> str:
-        """Equal for two commits exactly when they hold the same lock and deployed files in this folder."""
+        """A digest of the lock and the deployed files that this commit holds in an output folder."""
         listing = "\0".join(name + self._ids[name] for name in self.outputs.get(output.resolve(), ()))
         return hashlib.sha256(os.fsencode(listing)).hexdigest()
 
@@ -79,14 +81,14 @@ class Commit:
             return None
         object_id = self._ids[name]
         if object_id not in self._blobs:
-            content = self.intact(name)
+            content = self.read_if_unmodified(name)
             if content is not None:
                 return content
-            self._load([name, *self._likely_next(name)])
+            self._load([name, *self._files_to_prefetch(name)])
         return self._blobs[object_id]
 
-    def intact(self, name: str) -> bytes | None:
-        """The file on disk, if it is the committed one."""
+    def read_if_unmodified(self, name: str) -> bytes | None:
+        """The file's content on disk. None if it is missing, or differs from the committed one."""
         content = read_if_present(f"{self.top}/{name}")
         if content is None:
             return None
@@ -96,7 +98,7 @@ class Commit:
         return content if digest.hexdigest() == object_id else None
 
     def explanation(self) -> Diagnostic | None:
-        """Why a hazard may concern a change that is committed already. None if the base is what the user expects."""
+        """A note that names the base, if that was chosen by default and is not HEAD."""
         if self._requested is not None or self.name == "HEAD":
             return None
         is_ref = self.name.startswith("refs/")
@@ -113,7 +115,7 @@ class Commit:
         """The object ID of each file. Empty before the first commit."""
         listed = run_git(self.top, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", f"{self.name}^{{commit}}")
         if listed.returncode:
-            self._require_first_commit(listed.stderr.decode(errors="replace").strip())
+            self._fail_unless_repository_is_empty(listed.stderr.decode(errors="replace").strip())
         ids = {}
         for entry in split_entries(listed.stdout):
             details, _, path = entry.partition("\t")
@@ -122,8 +124,8 @@ class Commit:
                 ids[path] = object_id
         return ids
 
-    def _require_first_commit(self, git_error: str) -> None:
-        """The base cannot be listed. That is an error, unless the repository has no commit yet."""
+    def _fail_unless_repository_is_empty(self, git_error: str) -> None:
+        """Raise an error for a base that git cannot list, unless the repository has no commit yet."""
         if self._requested is not None:
             is_shallow = git_output(self.top, "rev-parse", "--is-shallow-repository").strip() == b"true"
             hint = "this clone is shallow: fetch that commit first" if is_shallow else "check the name, or fetch it"
@@ -131,8 +133,11 @@ class Commit:
         if run_git(self.top, "rev-parse", "--verify", "--quiet", "HEAD").returncode == 0:
             raise EnvironmentFailure(f"git cannot read {self.name}: {git_error}")
 
-    def _likely_next(self, name: str) -> list[str]:
-        """The files to load along with `name`. Most changes touch either one site or the whole fleet."""
+    def _files_to_prefetch(self, name: str) -> list[str]:
+        """The files to load along with `name`: on the first load its own output's, and after that every output's.
+
+        Most changes touch either one site or the whole fleet.
+        """
         is_first_load = not self._blobs
         names = []
         for files in self.outputs.values():
@@ -196,7 +201,7 @@ class Baselines:
             return False
         if output not in commit.outputs:
             return True
-        return any(commit.intact(name) is None for name in commit.outputs[output])
+        return any(commit.read_if_unmodified(name) is None for name in commit.outputs[output])
 
     def explanations(self) -> list[Diagnostic]:
         """Notes to show beside hazards: one for each repository whose default base is not HEAD."""

@@ -15,7 +15,7 @@ from gitops_gen.yamlio.read import display_name, parse_bytes
 
 
 class Output:
-    """Files are parsed only when something asks for their contents, and one that cannot be raises Refused."""
+    """An output tree. Files are parsed on demand, and one that cannot be parsed raises Refused."""
 
     def __init__(self, folder: Path, lock: Lock, read: Callable[[str], bytes | None]) -> None:
         self.folder = folder
@@ -24,11 +24,11 @@ class Output:
 
     @cached_property
     def files(self) -> dict[str, bytes]:
-        """Those that reach the cluster, but for vendored CRDs."""
+        """The content of each file that reaches the cluster, except the vendored CRDs."""
         return {name: self._read(name) or b"" for name in self.lock.files if is_deployed(name)}
 
     def parse(self, name: str, content: bytes | None = None) -> list[Any]:
-        """The documents of a file, or of a part of it."""
+        """The YAML documents of a file, or of `content` if only that part of the file is wanted."""
         return parse_bytes(self.files.get(name, b"") if content is None else content, display_name(self.folder / name))
 
     @property
@@ -62,7 +62,7 @@ class Output:
         return [*self.wiring.objects(self._wiring_documents), *namespaces]
 
     def metallb_values(self) -> dict[str, Any]:
-        """Of a MetalLB that something else installs, only `announceFromControlPlane` is known."""
+        """MetalLB's chart values. If something else installs MetalLB, only `announceFromControlPlane` is known."""
         if not self.lock.installs_metallb:
             return {"speaker": {"ignoreExcludeLB": True}} if self.lock.metallb.get("announceFromControlPlane") else {}
         chart = self.lock.releases[NAME].get("chart", NAME)

@@ -21,12 +21,12 @@ _Trait = str | frozenset[str]
 
 
 def find_transition(build: Build, baselines: Baselines) -> Transition | None:
-    """None if the base has no lock for the site."""
+    """Pair the build with its output at the base. None if the base has no lock for the site."""
     origin = build.site.output.resolve()
     lock = baselines.read(origin, LOCK_NAME)
     commit = baselines.commit(origin)
-    is_its_own = site_of(origin, lock) == build.site.path
-    if commit and not (is_its_own or build.site.preview):
+    lock_names_this_site = site_of(origin, lock) == build.site.path
+    if commit and not (lock_names_this_site or build.site.preview):
         former = _outputs_by_site(commit).get(build.site.path)
         if not (former or lock):
             former = _output_before_rename(build, commit)

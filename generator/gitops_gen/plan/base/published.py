@@ -61,7 +61,10 @@ class History:
             base = self._newest_shared_with(candidates)
         if base is None or (branch.is_checked_out and base == branch.commit):
             return "HEAD"
-        return next((candidate.ref for candidate in candidates if candidate.commit == base), base)
+        for candidate in candidates:
+            if candidate.commit == base:
+                return candidate.ref
+        return base
 
     def base_of_push(self, commit: str, name: str, replaced: str | None) -> str:
         """The base for pushing `commit` to the branch `name`, whose tip on the remote is `replaced`, if known."""
@@ -73,7 +76,7 @@ class History:
         return not self._remote_branches
 
     def _current_branch(self) -> _Branch | None:
-        """None before the first commit, and on a detached HEAD unless a branch is being rebased."""
+        """The branch that is checked out or being rebased. None on any other detached HEAD, or with no commit yet."""
         for branch in self._branches.values():
             if branch.is_checked_out:
                 return branch
@@ -94,7 +97,7 @@ class History:
         if branch.is_checked_out:
             if published.commit == branch.commit:
                 return published.commit
-            # If the branch has been there, it either builds on that commit or will replace it by a forced push.
+            # A branch that once had the published commit as its tip builds on it, or will replace it by a forced push.
             former_tips = run_git(self.top, "rev-list", "--walk-reflogs", branch.ref, "--").stdout.decode().split()
             if published.commit in former_tips:
                 return published.commit
@@ -137,7 +140,7 @@ class History:
         return newest
 
     def _merge_base(self, commit: str, branches: Sequence[_Branch]) -> str | None:
-        """None if they have no history in common, or if a shallow clone lacks it."""
+        """The newest commit that `commit` shares with `branches`. None if there is none in this clone."""
         if not branches:
             return None
         tips = {branch.commit for branch in branches}

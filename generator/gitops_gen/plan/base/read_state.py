@@ -28,7 +28,11 @@ def read_state(output: Output, settings: Configuration) -> State:
 
 
 def read_both_states(old: Output, new: Output, compiled: Configuration) -> tuple[State, State]:
-    """`compiled` is what `new` was written from. An object that is the same on both sides is taken from there."""
+    """Read the old and the new state.
+
+    `compiled` holds the objects that `new` was written from. An object that is the same on both sides is taken from
+    there, to save parsing it.
+    """
     old_settings = settings_of(old.lock, compiled)
     if not new.lock.metallb:
         compiled = old_settings
@@ -70,13 +74,14 @@ def _compiled_objects(compiled: Configuration, kind: str, leave_out: Container[K
 
 
 def settings_of(lock: Lock, current: Configuration) -> Configuration:
-    """The lock's MetalLB. The nodes are the cluster's, so what the site says of them now holds for both sides."""
+    """`current`, with the lock's version, backend and namespace. The site's present `nodes` hold for both sides."""
     settings = current._replace(resources=())
     if not lock.metallb:
         return settings
+    backend = lock.metallb["backend"]
     return settings._replace(
         version=parse_version(lock.metallb["version"]) or LATEST,
-        backend=next((backend for backend in BACKENDS if backend == lock.metallb["backend"]), current.backend),
+        backend=backend if backend in BACKENDS else current.backend,
         namespace=lock.metallb["namespace"],
     )
 
@@ -114,7 +119,7 @@ def _copied_objects(output: Output, variables: Mapping[str, str], settings: Conf
 
 
 def _secrets_of_components(output: Output, objects: Objects, settings: Configuration) -> Objects:
-    """An ExternalSecret, say, may be among the resources of its own operator."""
+    """The Secrets that components' `resources` provide: an ExternalSecret may be listed under its own operator."""
     secrets: Objects = {}
     if any(key.kind == PEER and item.spec.get("passwordSecret") for key, item in objects.items()):
         for name in output.lock.copies.keys() - output.copied_config:

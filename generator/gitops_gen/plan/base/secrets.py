@@ -21,7 +21,10 @@ _OPERATORS: dict[str, tuple[KeyPath, list[KeyPath]]] = {
 
 
 def secrets_from(resource: Resource, namespace: str | None, is_default_namespace: bool) -> Iterator[tuple[Key, Item]]:
-    """`namespace` is MetalLB's. `is_default_namespace` says whether an object that names none goes there."""
+    """Yield the Secrets that a resource provides in MetalLB's `namespace`.
+
+    `is_default_namespace` says whether an object that names no namespace goes to MetalLB's.
+    """
     if resource.namespace:
         is_in_namespace = resource.namespace == namespace or is_encrypted(resource.namespace)
     else:
@@ -47,7 +50,7 @@ def _passwords(resource: Resource) -> Iterator[tuple[str, str]]:
 
 
 def _password_in(secret: Any) -> str:
-    """Ciphertext stands for the password, as SOPS keeps it while the value stays the same."""
+    """The Secret's password, or its ciphertext: SOPS keeps that the same while the value stays the same."""
     if (password := dig(secret, "stringData", "password")) is not None:
         return str(password)
     encoded = str(dig(secret, "data", "password") or "")

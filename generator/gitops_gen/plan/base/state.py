@@ -29,12 +29,12 @@ class Key(NamedTuple):
 
 
 class Item(NamedTuple):
-    resource: Resource  # as the rules take it: UNKNOWN where a variable's value is not known
-    spec: dict[str, Any]  # with the variable's text there instead, so that two sides can be compared
+    resource: Resource  # for the rules: UNKNOWN where a variable's value is not known
+    spec: dict[str, Any]  # for comparing two sides: the `${VAR}` text in place of each UNKNOWN
     labels: Any
 
     @property
-    def meaning(self) -> tuple[Any, Any]:
+    def spec_and_labels(self) -> tuple[Any, Any]:
         return self.spec, self.labels
 
     def listed(self, field: str) -> list[Any]:
@@ -44,7 +44,7 @@ class Item(NamedTuple):
         return [value] if value else []
 
     def edited(self, field: str, value: Any) -> "Item":
-        """None removes the field."""
+        """A copy with one field of `spec` set, or removed if `value` is None."""
         spec = {key: item for key, item in {**self.spec, field: value}.items() if item is not None}
         return item_of(Resource({**self.resource.data, "spec": spec}), {})._replace(labels=self.labels)
 
@@ -67,29 +67,32 @@ class State:
         return self._read_values()
 
     def configuration(self, items: Iterable[Item]) -> Configuration:
-        """These objects, under this state's release."""
+        """A Configuration of `items`, with this state's MetalLB version, backend and nodes."""
         return self.settings._replace(resources=[item.resource for item in items])
 
     def of(self, kind: str) -> dict[Key, Item]:
         return dict(self._by_kind.get(kind, {}))
 
     def with_objects(self, objects: Mapping[Key, Item]) -> "State":
-        """The same release, with other objects."""
+        """A state with the same settings and chart values, and other objects."""
         return State(objects, self.settings, self._read_values)
 
     def differing(self, other: "State", kind: str) -> dict[Key, Item]:
-        """Its objects of that kind that the other state lacks, or has in another form."""
+        """This state's objects of one kind that `other` lacks, or has with another spec or other labels."""
         different = {}
         for key, item in self._by_kind.get(kind, {}).items():
             theirs = other.objects.get(key)
-            if theirs is not item and (theirs is None or theirs.meaning != item.meaning):
+            if theirs is not item and (theirs is None or theirs.spec_and_labels != item.spec_and_labels):
                 different[key] = item
         return different
 
     def aliases(self) -> dict[str, Any]:
         """Each community alias's value."""
-        entries = (entry for item in self.of(COMMUNITY).values() for entry in item.listed("communities"))
-        return {str(dig(entry, "name")): dig(entry, "value") for entry in entries}
+        values = {}
+        for community in self.of(COMMUNITY).values():
+            for entry in community.listed("communities"):
+                values[str(dig(entry, "name"))] = dig(entry, "value")
+        return values
 
     @cached_property
     def _by_kind(self) -> dict[str, dict[Key, Item]]:
@@ -104,15 +107,15 @@ def key_of(record: MetalLBObject | Resource) -> Key:
 
 
 def item_of(written: Resource, variables: Mapping[str, str] | None) -> Item:
-    """`variables` is None if the object uses none."""
+    """Make an Item, with its variables substituted. `variables` is None if the object uses none."""
     if variables is None:
         return _item(written, written.data)
     return resolved_item(resolve(written, variables)[0], written.data)
 
 
 def resolved_item(resource: Resource, written: Manifest) -> Item:
-    """For an object whose variables have been filled in. `written` still has them."""
-    return _item(resource, _with_text(resource.data, written))
+    """Make an Item from an object whose variables are substituted. `written` is the object before substitution."""
+    return _item(resource, _restore_unknown_variables(resource.data, written))
 
 
 def _item(resource: Resource, data: Manifest) -> Item:
@@ -120,9 +123,10 @@ def _item(resource: Resource, data: Manifest) -> Item:
     return Item(resource, spec if isinstance(spec, dict) else {}, dig(data, "metadata", "labels") or {})
 
 
-def _with_text(resolved: Any, written: Any) -> Any:
+def _restore_unknown_variables(resolved: Any, written: Any) -> Any:
+    """Replace each UNKNOWN in `resolved` by the text that `written` has in the same place."""
     if isinstance(written, dict):
-        return {key: _with_text(resolved[key], value) for key, value in written.items()}
+        return {key: _restore_unknown_variables(resolved[key], value) for key, value in written.items()}
     if isinstance(written, list):
-        return list(map(_with_text, resolved, written))
+        return list(map(_restore_unknown_variables, resolved, written))
     return written if resolved is UNKNOWN else resolved

@@ -53,7 +53,7 @@ class Transition(Change):
 
     @property
     def changes_cluster(self) -> bool:
-        """Output that stops naming its cluster may go to any. Output that starts to is taken to name the same."""
+        """Whether the output names another cluster, or stops naming one. Naming one for the first time is no change."""
         old, new = self.old_lock, self.new_lock
         return old.target == new.target and bool(old.cluster) and old.cluster != new.cluster
 
@@ -80,11 +80,18 @@ class Transition(Change):
         resource = self._declared.get(key)
         if resource is None:
             return self.site.at(*SECTIONS.get(key.kind, ("pools",)))
-        is_written = field and dig(resource.data, "spec", *field) is not None
-        return (resource.at("spec", *field) if is_written else resource.span) or self.site.at()
+        span = resource.span
+        if field and dig(resource.data, "spec", *field) is not None:
+            span = resource.at("spec", *field)
+        return span or self.site.at()
 
     def at_pools(self) -> Span:
         return self.site.at("pools")
+
+    def at_target_settings(self) -> Span:
+        """The site's section for its target, such as `flux`, or else the `target` key."""
+        site = self.site
+        return site.at(site.target) if site.get(site.target) else site.at("target")
 
     def at_setting(self, component: str, setting: str) -> Span:
         return self.site.at(*component_sections(self.site)[component], setting)

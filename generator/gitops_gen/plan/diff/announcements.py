@@ -36,7 +36,7 @@ def _widenings(old: State, new: State) -> Iterator[PlanEntry]:
 
 
 def _attribute_changes(old: State, new: State, kind: str) -> Iterator[PlanEntry]:
-    """Changes to what an advertisement says about its routes, and not to who gets them."""
+    """The entries for changes to an advertisement's fields, other than its choice of pools and peers."""
     before = _attributes_by_advertisement(old, kind)
     after = _attributes_by_advertisement(new, kind)
     for key in before | after:
@@ -85,5 +85,5 @@ def _attributes(item: Item, defaults: Mapping[str, Any], aliases: Mapping[str, A
 
 
 def _is_shown_as_recipients(field: str, value: Any) -> bool:
-    """`recipient_entries` shows the choice of pools and peers, unless a variable hides it."""
+    """Whether `recipient_entries` covers the field. It shows the pools and peers, unless a variable hides them."""
     return any(field in fields for fields in _LIMITING_FIELDS.values()) and "${" not in canonical(value)

@@ -29,6 +29,7 @@ _ANY_CHANGE = object()
 _RENAMED = "the workloads are replaced or, as their selector is immutable, the upgrade fails"
 _REPLACED = "every workload is replaced at once"
 _NO_ROLES = "the pods lose their permissions"
+_OTHER_FRR_K8S = "another frr-k8s must take over every BGP session"
 
 
 class _RiskyValue(NamedTuple):
@@ -58,7 +59,7 @@ _VALUES_OF_FRR_K8S = {
     "frr-k8s.rbac.create": _RiskyValue(True, False, _NO_ROLES),
 }
 _VALUES_OF_BACKEND = {
-    "frrk8s.external": _RiskyValue(False, _ANY_CHANGE, "another frr-k8s must take over every BGP session"),
+    "frrk8s.external": _RiskyValue(False, _ANY_CHANGE, _OTHER_FRR_K8S),
 }
 # Values of a workload that are harmless to remove, and unproven when they are set or changed.
 _POD_VALUES = {
@@ -82,7 +83,7 @@ def disruptions(reachability: Reachability) -> list[Disruption]:
     old, new = reachability.old, reachability.new
     if old.values == new.values and old.settings.version == new.settings.version:
         return []
-    found = [*_listed_values(old, new), *_images(old, new), *_new_images(old, new)]
+    found = [*_risky_values(old, new), *_changed_images(old, new), *_unmirrored_images(old, new)]
     for workload in _workloads(old):
         if workload in _workloads(new):
             found += _placement(reachability, workload)
@@ -91,12 +92,12 @@ def disruptions(reachability: Reachability) -> list[Disruption]:
     return found
 
 
-def _changes(path: str, new_value: Any, effect: str, hint: str = "") -> Disruption:
+def _value_disruption(path: str, new_value: Any, effect: str, hint: str = "") -> Disruption:
     return Disruption(path, new_value, f"the chart value `{path}` changes, so {effect}", hint)
 
 
 def _workloads(state: State) -> list[str]:
-    """The sections of the values whose pods run."""
+    """The workloads that are enabled, each as the path of its section in the chart values."""
     workloads = [name for name in (_CONTROLLER, _SPEAKER) if value_at(state.values, f"{name}.enabled") is not False]
     if images.runs_frr_k8s(state.values, state.settings.backend):
         workloads.append(_FRR_K8S)
@@ -108,21 +109,19 @@ def _section(state: State, workload: str) -> Mapping[str, Any]:
     return section if isinstance(section, dict) else {}
 
 
-def _listed_values(old: State, new: State) -> Iterator[Disruption]:
-    listed = dict(_VALUES)
+def _risky_values(old: State, new: State) -> Iterator[Disruption]:
+    risky = dict(_VALUES)
     if old.settings.backend == new.settings.backend == "frr-k8s":
-        listed |= _VALUES_OF_BACKEND
+        risky |= _VALUES_OF_BACKEND
         if _FRR_K8S in _workloads(old) and _FRR_K8S in _workloads(new):
-            listed |= _VALUES_OF_FRR_K8S
+            risky |= _VALUES_OF_FRR_K8S
         elif _FRR_K8S not in _workloads(old) + _workloads(new):
-            listed["frrk8s.namespace"] = _RiskyValue(
-                "", _ANY_CHANGE, "another frr-k8s must take over every BGP session"
-            )
-    for path, (default, harmful, effect) in listed.items():
+            risky["frrk8s.namespace"] = _RiskyValue("", _ANY_CHANGE, _OTHER_FRR_K8S)
+    for path, (default, harmful, effect) in risky.items():
         before = _or_default(value_at(old.values, path), default)
         after = _or_default(value_at(new.values, path), default)
         if before != after and harmful in (_ANY_CHANGE, after):
-            yield _changes(path, after, effect)
+            yield _value_disruption(path, after, effect)
 
 
 def _or_default(value: Any, default: Any) -> Any:
@@ -139,10 +138,13 @@ def _placement(reachability: Reachability, workload: str) -> Iterator[Disruption
     running = by_node_selector(before) & by_affinity(before)
     for field, allowed_by in rules.items():
         if where := _affected_nodes(reachability, workload, running - allowed_by(after)):
-            yield _changes(f"{workload}.{field}", after.get(field), f"{_TITLES[workload]} may stop running on {where}")
+            yield _value_disruption(
+                f"{workload}.{field}", after.get(field), f"{_TITLES[workload]} may stop running on {where}"
+            )
 
     newly_excluded = not_excluded(old) - not_excluded(new)
-    if workload == _SPEAKER and (where := _affected_nodes(reachability, workload, newly_excluded)):
+    where = _affected_nodes(reachability, workload, newly_excluded) if workload == _SPEAKER else ""
+    if where:
         message = f"speakers start to obey the label `{EXCLUDE_LABEL}`, so nothing may be announced from {where}"
         yield Disruption(IGNORE_EXCLUSION, False, message)
 
@@ -157,7 +159,7 @@ def _tolerations(old: State, new: State, workload: str) -> Iterator[Disruption]:
     if lost:
         field = "tolerations" if before.get("tolerations") != after.get("tolerations") else "tolerateMaster"
         effect = f"{_TITLES[workload]} no longer runs on nodes with the taints that it tolerated"
-        yield _changes(f"{workload}.{field}", after.get(field), effect)
+        yield _value_disruption(f"{workload}.{field}", after.get(field), effect)
 
 
 def _affected_nodes(reachability: Reachability, workload: str, leaving: LabelSet) -> str:
@@ -188,16 +190,16 @@ def _pod_settings(old: State, new: State, workload: str) -> Iterator[Disruption]
             if workload == _FRR_K8S:
                 accepted.append(_section(new, _SPEAKER).get(field))
         if after.get(field) and after[field] not in accepted:
-            yield _changes(f"{workload}.{field}", after[field], effect)
+            yield _value_disruption(f"{workload}.{field}", after[field], effect)
     if value_at(after, "serviceAccount.create") is False:
         account = value_at(after, "serviceAccount.name")
         if value_at(before, "serviceAccount.create") is not False or value_at(before, "serviceAccount.name") != account:
             effect = f"{_TITLES[workload]} runs only if that ServiceAccount exists without the chart"
-            yield _changes(f"{workload}.serviceAccount", account, effect)
+            yield _value_disruption(f"{workload}.serviceAccount", account, effect)
 
 
-def _images(old: State, new: State) -> Iterator[Disruption]:
-    """The images that run on both sides. A move to a mirror changes several, and is one disruption."""
+def _changed_images(old: State, new: State) -> Iterator[Disruption]:
+    """One disruption for all changes to the images that run on both sides, as a move to a mirror changes several."""
     changed: dict[str, Any] = {}
     for image in _images_of(new):
         if image in _images_of(old):
@@ -230,8 +232,8 @@ def _image_changes(old: State, new: State, image: str) -> dict[str, Any]:
     return changed
 
 
-def _new_images(old: State, new: State) -> Iterator[Disruption]:
-    """A site whose images all come from a mirror may be unable to reach any other registry."""
+def _unmirrored_images(old: State, new: State) -> Iterator[Disruption]:
+    """Report new images from another registry: a site whose images are mirrored may be unable to reach any other."""
     old_references = _references(old)
     if images.repository_of(old.values, images.SPEAKER_IMAGE) == images.UPSTREAM_REPOSITORIES[images.SPEAKER_IMAGE]:
         return
@@ -252,6 +254,6 @@ def _images_of(state: State) -> list[str]:
 
 
 def _references(state: State) -> dict[str, str]:
-    """Each image that runs, by the value that names it."""
+    """Each image that runs, keyed by the path of the chart value that sets it."""
     references = {f"{image}.repository": images.repository_of(state.values, image) for image in _images_of(state)}
     return references | images.extra_container_images(state.values)

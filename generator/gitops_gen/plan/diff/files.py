@@ -14,7 +14,7 @@ _MANIFESTS = (".yaml", ".yml", ".json", ".kustomization")
 
 
 def wiring_entries(changes: Iterable[ObjectChange], change_type: str) -> Iterator[PlanEntry]:
-    """Only the names of objects and fields are given, as a value may be a secret."""
+    """One entry for each changed object. It names fields but no values, as a value may be a secret."""
     for change in changes:
         facts = {"kind": change.latest.kind, "name": change.latest.name}
         if change.old and change.new:
@@ -26,8 +26,9 @@ def wiring_entries(changes: Iterable[ObjectChange], change_type: str) -> Iterato
 
 
 def other_entries(transition: Transition) -> Iterator[PlanEntry]:
-    """For a plan that would otherwise be empty, as a site is unchanged only if every deployed object is."""
-    if transition.changes_wiring and (changes := list(object_changes(transition))):
+    """The entries for a plan that would otherwise be empty. A site is unchanged only if every deployed object is."""
+    changes = list(object_changes(transition)) if transition.changes_wiring else []
+    if changes:
         yield from wiring_entries(changes, "object")
         return
     old, new = transition.old_output, transition.new_output
@@ -40,7 +41,7 @@ def other_entries(transition: Transition) -> Iterator[PlanEntry]:
 
 
 def _file_entries(transition: Transition, name: str) -> Iterator[PlanEntry]:
-    """A file that was only reformatted gets no entry."""
+    """The entries for one changed file: one for each object, if it has any. A reformatted file gets none."""
     changes = {}
     is_template = "/templates/" in name or not name.endswith(_MANIFESTS)
     if not is_template:

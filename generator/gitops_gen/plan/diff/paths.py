@@ -17,7 +17,9 @@ def path_entries(reachability: Reachability) -> Iterator[PlanEntry]:
 
 def _entry(extent: Extent, losses: list[PathLoss]) -> PlanEntry:
     pools = list(dict.fromkeys(loss.pool for loss in losses))
-    size = sum(item.size for loss in losses for item in loss.addresses if isinstance(item, Range))
+    size = 0
+    for loss in losses:
+        size += sum(addresses.size for addresses in loss.addresses if isinstance(addresses, Range))
     subject = "pool {pools}" if len(pools) == 1 else "pools {pools}"
     if extent == Extent.EVERYTHING:
         sentence = f"no path that is known to work is left for {subject}"

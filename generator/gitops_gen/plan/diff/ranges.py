@@ -44,7 +44,7 @@ class PoolDiff:
 
     @cached_property
     def renamed(self) -> dict[Key, Key]:
-        """Each removed pool whose kept addresses all go to one added pool, if that gets no other pool's."""
+        """Map each removed pool to the added pool that gets all of its kept addresses, and no other pool's."""
         pairs = {(change.old, change.new) for change in self.kept if change.old and change.new}
         destination_counts = Counter(old for old, _ in pairs)
         source_counts = Counter(new for _, new in pairs)
@@ -59,8 +59,9 @@ class PoolDiff:
         """For each pool, how many addresses that were in use `avoidBuggyIPs` now rules out."""
         counts: Counter[Key] = Counter()
         for addresses, old, new in self.kept:
-            is_turned_on = old and new and avoids_buggy(self.new[new]) and not avoids_buggy(self.old[old])
-            if new and is_turned_on and isinstance(addresses, Range):
+            assert old and new
+            is_turned_on = avoids_buggy(self.new[new]) and not avoids_buggy(self.old[old])
+            if is_turned_on and isinstance(addresses, Range):
                 counts[new] += _count_buggy(addresses)
         return {key: number for key, number in counts.items() if number}
 
@@ -79,7 +80,7 @@ def unknown_entries(pool: Item) -> list[str]:
 
 
 def _count_buggy(addresses: Range) -> int:
-    """The IPv4 addresses that end in .0 or .255."""
+    """Count the IPv4 addresses that end in .0 or .255."""
     if addresses.family != 4:
         return 0
 
@@ -132,11 +133,14 @@ def _range_changes(old: dict[Key, Item], new: dict[Key, Item]) -> Iterator[Range
 
 
 def _owners_by_range(pools: dict[Key, Item]) -> list[tuple[Range, Key | None]]:
-    return [(addresses, key) for key, pool in pools.items() for addresses in ranges_of(pool)]
+    owners: list[tuple[Range, Key | None]] = []
+    for key, pool in pools.items():
+        owners += [(addresses, key) for addresses in ranges_of(pool)]
+    return owners
 
 
 def _variable_changes(old: dict[Key, Item], new: dict[Key, Item]) -> Iterator[RangeChange]:
-    """Entries with a variable whose value is not known are matched by how they are written."""
+    """Pair the entries that hold a variable of unknown value, by their text."""
     before = _owners_by_variable(old)
     after = _owners_by_variable(new)
     for entry in before | after:
@@ -144,4 +148,8 @@ def _variable_changes(old: dict[Key, Item], new: dict[Key, Item]) -> Iterator[Ra
 
 
 def _owners_by_variable(pools: dict[Key, Item]) -> dict[str, Key]:
-    return {entry: key for key, pool in pools.items() for entry in unknown_entries(pool)}
+    owners = {}
+    for key, pool in pools.items():
+        for entry in unknown_entries(pool):
+            owners[entry] = key
+    return owners

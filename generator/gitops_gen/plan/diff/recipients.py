@@ -9,7 +9,7 @@ from gitops_gen.plan.diff.ranges import PoolDiff
 from gitops_gen.plan.diff.sessions import pair_peers
 from gitops_gen.plan.model import Names, PlanEntry, plan_entry
 
-# A set of recipients has the same positions on both sides of the change: L2, the new peers, then the removed peers.
+# A set of recipients is a BitSet. On both sides, bit 0 is L2, and then come the new state's peers and the removed ones.
 _L2 = BitSet([0])
 _MAX_PEERS_NAMED = 8
 
@@ -68,7 +68,7 @@ def _recipients(state: State, positions: Mapping[Key, int]) -> _Recipients:
 
 
 def _group_differences(one: _Recipients, other: _Recipients) -> dict[tuple[BitSet, int | None], list[str]]:
-    """The names of pools, by the recipients that they have only in `one`, and by family. None is every family."""
+    """Group pool names by the recipients that they have in `one` but not in `other`, and by family (None for all)."""
     groups: dict[tuple[BitSet, int | None], list[str]] = {}
     for pool, by_family in one.items():
         differences: dict[int | None, BitSet] = {}

@@ -38,8 +38,8 @@ def _has_priority_only_allocation(state: State) -> bool:
 
 
 def _has_graceful_restart_on_frr_k8s(state: State) -> bool:
-    wanted = (peer.spec.get("enableGracefulRestart") for peer in state.of(PEER).values())
-    return state.settings.backend == "frr-k8s" and any(wanted)
+    enabled = (peer.spec.get("enableGracefulRestart") for peer in state.of(PEER).values())
+    return state.settings.backend == "frr-k8s" and any(enabled)
 
 
 BEHAVIOURS = (

@@ -10,7 +10,7 @@ from gitops_gen.plan.base.change import Change
 from gitops_gen.plan.base.transition import Transition
 from gitops_gen.plan.diff.chart_values import Disruption
 from gitops_gen.plan.diff.release_notes import behaviour_entries
-from gitops_gen.plan.hazards.release_changes import CURRENT_CONTEXT, versions
+from gitops_gen.plan.hazards.release_changes import CURRENT_CONTEXT, changed_versions
 from gitops_gen.plan.model import PlanEntry, plan_entry
 from gitops_gen.versions import Version
 from gitops_gen.yamlio.read import display_name
@@ -24,8 +24,8 @@ _SETTINGS = {"name": "release name", "namespace": "namespace"}
 
 def release_entries(transition: Transition, disruptions: Sequence[Disruption]) -> Iterator[PlanEntry]:
     old, new = transition.old_lock, transition.new_lock
-    yield from _destination(transition)
-    for name, (before, after) in versions(transition).items():
+    yield from _destination_entries(transition)
+    for name, (before, after) in changed_versions(transition).items():
         sentence = "{component} goes from {old} to {new}"
         yield plan_entry("release", "version", sentence, component=name, old=before, new=after)
     yield from component_entries(old, new)
@@ -33,23 +33,23 @@ def release_entries(transition: Transition, disruptions: Sequence[Disruption]) -
     for name in new.releases:
         if name in old.releases:
             yield from _release_settings(transition, name)
-    yield from _restarts(transition)
-    yield from _crds(transition)
+    yield from _restart_entries(transition)
+    yield from _crd_entries(transition)
     yield from consequence_entries(transition, disruptions)
-    yield from _copies(old, new)
+    yield from _copied_file_entries(old, new)
 
 
 def consequence_entries(change: Change, disruptions: Sequence[Disruption]) -> Iterator[PlanEntry]:
-    """What follows from MetalLB's new version and values."""
+    """The entries for risky chart values, and for the fields and behaviour that differ in MetalLB's new version."""
     for disruption in disruptions:
         sentence = "the chart value {value} may stop pods from running, or from serving what they serve now"
         yield plan_entry("release", "serving", sentence, value=disruption.path)
-    yield from _fields(change.old.settings.version, change.new.settings.version)
+    yield from _field_entries(change.old.settings.version, change.new.settings.version)
     yield from behaviour_entries(change.old, change.new)
 
 
 def sessions_restart(transition: Transition) -> bool:
-    """Under frr-k8s the sessions are in pods of their own, which a new speaker leaves alone."""
+    """Whether the pods that hold the BGP sessions restart. Under frr-k8s those are not the speakers."""
     if not transition.keeps_metallb_release:
         return False
     changed = _changed_settings(transition)
@@ -57,11 +57,14 @@ def sessions_restart(transition: Transition) -> bool:
         return bool(changed)
     before = dig(transition.old_lock.sources, _FRR_K8S, "tag")
     after = dig(transition.new_lock.sources, _FRR_K8S, "tag")
-    return bool(before != after or (after is not None and changed - {"version"}))
+    if before != after:
+        return True
+    # The same frr-k8s restarts only if it is part of the release, and that gets another name or namespace.
+    return after is not None and bool(changed - {"version"})
 
 
 def _changed_settings(transition: Transition) -> set[str]:
-    """Those that restart MetalLB's pods. A site that does not install MetalLB restarts none."""
+    """The changed settings that restart MetalLB's pods. Empty unless the site installs MetalLB on both sides."""
     if not transition.keeps_metallb_release:
         return set()
     before = transition.old_lock.metallb_release
@@ -69,7 +72,7 @@ def _changed_settings(transition: Transition) -> set[str]:
     return {setting for setting in (*_SETTINGS, "backend", "version") if before[setting] != after[setting]}
 
 
-def _destination(transition: Transition) -> Iterator[PlanEntry]:
+def _destination_entries(transition: Transition) -> Iterator[PlanEntry]:
     old, new = transition.old_lock, transition.new_lock
     if old.target != new.target:
         yield plan_entry("release", "target", "the target changes from {old} to {new}", old=old.target, new=new.target)
@@ -82,7 +85,7 @@ def _destination(transition: Transition) -> Iterator[PlanEntry]:
 
 
 def component_entries(old: Lock | None, new: Lock | None) -> Iterator[PlanEntry]:
-    """The components and releases that come or go. A site that is new or removed has only one lock."""
+    """The entries for added and removed components and releases. A new or a removed site has only one lock."""
     before = _component_names(old) if old else set()
     after = _component_names(new) if new else set()
     for name in sorted(before ^ after):
@@ -149,7 +152,7 @@ def _setting_entry(
     return plan_entry("release", setting, sentence, component=component, old=old[setting], new=new[setting])
 
 
-def _restarts(transition: Transition) -> Iterator[PlanEntry]:
+def _restart_entries(transition: Transition) -> Iterator[PlanEntry]:
     pods = ["controller", "speaker"] if _changed_settings(transition) else []
     if transition.new.settings.backend == _FRR_K8S and sessions_restart(transition):
         pods.append(_FRR_K8S)
@@ -161,7 +164,7 @@ def _restarts(transition: Transition) -> Iterator[PlanEntry]:
     yield plan_entry("release", "restart", sentence, pods=pods)
 
 
-def _copies(old: Lock, new: Lock) -> Iterator[PlanEntry]:
+def _copied_file_entries(old: Lock, new: Lock) -> Iterator[PlanEntry]:
     for path in sorted({*old.copies, *new.copies}):
         if path not in old.copies:
             yield plan_entry("release", "resource", "the copied file {file} is added", file=path)
@@ -171,21 +174,21 @@ def _copies(old: Lock, new: Lock) -> Iterator[PlanEntry]:
             yield plan_entry("release", "resource", "the copied file {file} changes", file=path)
 
 
-def _crds(transition: Transition) -> Iterator[PlanEntry]:
+def _crd_entries(transition: Transition) -> Iterator[PlanEntry]:
     old, new = transition.old_lock, transition.new_lock
     for source in sorted({*old.sources, *new.sources}):
         # If something else installs MetalLB on either side, which of its CRDs exist there is not known.
         if source in _BUILT_IN and not transition.keeps_metallb_release:
             continue
         if _pin(old, source) != _pin(new, source):
-            yield from _crds_of(transition, source)
+            yield from _crd_entries_of_source(transition, source)
 
 
 def _pin(lock: Lock, source: str) -> list[str | None]:
     return [dig(lock.sources, source, key) for key in ("url", "tag", "path")]
 
 
-def _crds_of(transition: Transition, source: str) -> Iterator[PlanEntry]:
+def _crd_entries_of_source(transition: Transition, source: str) -> Iterator[PlanEntry]:
     before = _crd_names(transition.old_lock, source, transition.old.settings.version)
     after = _crd_names(transition.new_lock, source, transition.new.settings.version)
     if before is None or after is None:
@@ -200,15 +203,17 @@ def _crds_of(transition: Transition, source: str) -> Iterator[PlanEntry]:
 
 
 def _crd_names(lock: Lock, source: str, version: Version) -> set[str] | None:
-    """None where neither the lock nor the built-in tables know them."""
+    """The names of a source's CRDs. None if neither the lock nor the built-in tables list them."""
     if source not in lock.sources:
         return set()
     if listed := lock.sources[source].get("crds"):
         return set(listed)
-    return set(_BUILT_IN[source](version)) if source in _BUILT_IN and is_known(version) else None
+    if source in _BUILT_IN and is_known(version):
+        return set(_BUILT_IN[source](version))
+    return None
 
 
-def _fields(old: Version, new: Version) -> Iterator[PlanEntry]:
+def _field_entries(old: Version, new: Version) -> Iterator[PlanEntry]:
     added, removed = fields_between(old, new)
     if added:
         yield plan_entry("release", "fields-added", "new fields: {fields}", fields=added)

@@ -26,8 +26,13 @@ class LiveServices(NamedTuple):
     def hurt_by(self, reachability: Reachability, is_atomic: bool = False) -> list[PlanEntry]:
         before = Pools(reachability.old.network, self.namespaces)
         after = Pools(reachability.new.network, self.namespaces)
-        effects = (_effect_on(service, before, after, reachability) for service in self.services)
-        return [entry for entry in effects if entry and not (is_atomic and entry.change == "interrupted")]
+        entries = []
+        for service in self.services:
+            entry = _effect_on(service, before, after, reachability)
+            if entry is None or (is_atomic and entry.change == "interrupted"):
+                continue
+            entries.append(entry)
+        return entries
 
 
 class _Move(NamedTuple):
@@ -38,7 +43,7 @@ class _Move(NamedTuple):
 
 
 def read_services(files: Iterable[tuple[str, bytes]]) -> LiveServices:
-    """The wrong file must not read as "no Service is affected"."""
+    """Parse the files of `plan --services`. The wrong file is an error, so that it cannot pass for no harm done."""
     resources: list[Resource] = []
     for name, content in files:
         documents = parse_bytes(content, name)
@@ -53,11 +58,12 @@ def read_services(files: Iterable[tuple[str, bytes]]) -> LiveServices:
 def _effect_on(service: Service, before: Pools, after: Pools, reachability: Reachability) -> PlanEntry | None:
     # An address outside the old pools is another controller's, or another cluster's.
     held = [address for address in service.held if before.containing(address)]
-    wanted = service.annotation(POOL, after.version).text
-    if wanted and wanted in before.by_name and wanted not in after.by_name and (held or not service.held):
+    requested_pool = service.annotation(POOL, after.version).text
+    is_pool_removed = requested_pool in before.by_name and requested_pool not in after.by_name
+    if requested_pool and is_pool_removed and (held or not service.held):
         effect = "loses {addresses} and gets no other" if held else "can get no address"
         sentence = "{service} asks for the pool {pool}, which is removed, so it " + effect
-        return _entry("dangling", sentence, service, held, pool=wanted)
+        return _entry("dangling", sentence, service, held, pool=requested_pool)
 
     return _effect_on_addresses(service, held, before, after, reachability)
 
@@ -67,7 +73,8 @@ def _effect_on_addresses(
 ) -> PlanEntry | None:
     moves = {}
     for address in held:
-        if (old := before.containing(address)) and (new := after.containing(address)):
+        old, new = before.containing(address), after.containing(address)
+        if old and new:
             moves[address] = _Move(old, new)
     if gone := [address for address in held if address not in moves]:
         sentence = (
@@ -82,7 +89,7 @@ def _effect_on_addresses(
 def _effect_of_moves(
     service: Service, moves: dict[Address, _Move], after: Pools, reachability: Reachability
 ) -> PlanEntry | None:
-    """For a Service whose addresses are all still in a pool."""
+    """The entry for a Service whose addresses are all still in some pool. None if it is not affected."""
     if sentence := _eviction(service, list(moves.values()), after):
         return _entry("loses", sentence, service, moves)
     labels = service.labels if isinstance(service.labels, dict) else {}

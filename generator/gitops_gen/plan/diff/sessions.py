@@ -32,7 +32,7 @@ class _Router(NamedTuple):
 
 
 def session_entries(old: State, new: State, restarting: bool, is_atomic: bool = False) -> Iterator[PlanEntry]:
-    """`restarting` says that the pods which hold the sessions are replaced."""
+    """An entry for each session that is dropped, changed or added. `restarting`: the sessions' pods are replaced."""
     successors = pair_peers(old, new)
     for key in old.of(PEER):
         if key not in successors:
@@ -133,8 +133,8 @@ def _router(peer: Item) -> _Router:
     return _Router(str(parse_ip(written) or written), str(peer.spec.get("vrf") or ""))
 
 
-def _parsed(field: str, value: Any) -> Any:
-    """So that two spellings of one duration or address are equal."""
+def _normalised(field: str, value: Any) -> Any:
+    """Parse a duration or an address, so that two spellings of it are equal."""
     if not isinstance(value, str):
         return value
     if field in ("holdTime", "keepaliveTime", "connectTime"):
@@ -148,7 +148,7 @@ def _parsed(field: str, value: Any) -> Any:
 def _settings(state: State, key: Key) -> dict[str, Any]:
     """A peer's settings as the speaker reads them. They hold passwords, so only field names may leave this module."""
     written = spec_defaults(PEER) | state.objects[key].spec
-    settings = {field: _parsed(field, value) for field, value in written.items()}
+    settings = {field: _normalised(field, value) for field, value in written.items()}
     if secret := state.objects.get(Key(SECRET, str(dig(settings, "passwordSecret", "name")))):
         settings["passwordSecret"] = [settings["passwordSecret"], secret.spec]
     if profile := state.objects.get(Key(PROFILE, str(settings.get("bfdProfile")))):

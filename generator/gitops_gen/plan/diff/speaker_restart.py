@@ -7,7 +7,7 @@ from gitops_gen.targets.common.wiring import fields_of
 
 _SETTINGS = {"version": "version", "backend": "backend", "namespace": "namespace", "name": "releaseName"}
 # The chart values that the speaker's pod template does not read.
-_NOT_THE_SPEAKERS = (
+_NOT_READ_BY_SPEAKERS = (
     "controller.*",
     "crds.*",
     "frr-k8s.*",
@@ -37,4 +37,4 @@ def speaker_restart_causes(transition: Transition) -> list[str]:
 
 
 def _reaches_speakers(path: str) -> bool:
-    return not any(fnmatchcase(path, pattern) for pattern in _NOT_THE_SPEAKERS)
+    return not any(fnmatchcase(path, pattern) for pattern in _NOT_READ_BY_SPEAKERS)

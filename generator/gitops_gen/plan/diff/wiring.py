@@ -44,7 +44,7 @@ class ObjectChange(NamedTuple):
 
 
 def is_comparable(transition: Transition) -> bool:
-    """False if there is nothing to compare, or if another target takes over, which is a hazard of its own."""
+    """Whether the wiring differs under the same target. A change of target is a hazard of its own."""
     return transition.old_lock.target == transition.new_lock.target and transition.changes_wiring
 
 
@@ -61,7 +61,7 @@ def object_changes(transition: Transition) -> Iterator[ObjectChange]:
 
 
 def unsafe_changes(transition: Transition) -> Iterator[ObjectChange]:
-    """Each with only its unsafe fields."""
+    """Yield each object that has an unsafe change, with its harmless field changes left out."""
     if not is_comparable(transition):
         return
     old_output = _old_output(transition)
@@ -80,9 +80,9 @@ def _is_unsafe(
         return False
     if any(fnmatchcase(f"{change.old.kind}:{field.path}", pattern) for pattern in wiring.harmless):
         return False
-    if any(_overlap(field.path, path) for path in patched):
+    if any(_paths_overlap(field.path, path) for path in patched):
         return True
-    # No patch sets it now. It is a patch that went, unless gitops-gen could have written the old value.
+    # No patch sets the field now. So a patch was removed, unless gitops-gen itself could have written the old value.
     return field.old is not None and not wiring.is_generated(change.old, field.path, field.new, old_output)
 
 
@@ -95,7 +95,8 @@ def _is_harmless_metadata(field: FieldChange) -> bool:
     return label_or_annotation is not None and not _INSTRUCTIONS.fullmatch(label_or_annotation[1])
 
 
-def _overlap(one: str, other: str) -> bool:
+def _paths_overlap(one: str, other: str) -> bool:
+    """Whether two dotted paths are equal, or one lies inside the other."""
     return f"{one}.".startswith(f"{other}.") or other.startswith(f"{one}.")
 
 

@@ -58,7 +58,7 @@ def address_hazards(
 
 
 def interruptions(change: Change, simulation: ApplySimulation, denied: Collection[Key]) -> Iterator[Diagnostic]:
-    """`denied` holds the pools that the webhook would deny. No addresses move to those."""
+    """Report each range that moves between pools, unless its new pool is in `denied`, and so is never applied."""
     if simulation.is_atomic or simulation.new.settings.version < (0, 14):
         return
     pool_diff = simulation.pool_diff

@@ -1,4 +1,4 @@
-"""Simulate how a target applies a commit, to find the objects that MetalLB's webhook would deny.
+"""Simulate how an engine applies a commit, to find the objects that MetalLB's webhook would deny.
 
 Flux dry-runs every object against the live ones before it writes any, and prunes last. Helmfile writes one object at a
 time, once, and prunes last. Argo CD prunes first, then writes in no fixed order, and retries.
@@ -47,11 +47,11 @@ class Denial(NamedTuple):
     key: Key
     message: str
     code: Code = REFUSED
-    remedy: str = ""  # one that needs no further commit
+    remedy: str = ""  # a way to avoid the denial that needs no second commit
 
 
 class ApplySimulation:
-    """One commit, from `old` to `new`, as a target would apply it."""
+    """One commit, from `old` to `new`, as an engine would apply it."""
 
     def __init__(self, old: State, new: State, model: ApplyModel, is_atomic: bool = False) -> None:
         self.old, self.new, self.model = old, new, model
@@ -60,7 +60,7 @@ class ApplySimulation:
         self.reachability = Reachability(old, new, self.pool_diff)
 
     def denials(self) -> list[Denial]:
-        return list(self.immutable if self.is_atomic else self._denials_with_webhook)
+        return list(self.immutable_field_changes if self.is_atomic else self._denials_with_webhook)
 
     @cached_property
     def session_interruption(self) -> "SessionInterruption | None":
@@ -90,7 +90,7 @@ class ApplySimulation:
         by_object: dict[Key, Denial] = {}
         for denial in found:
             by_object[denial.key] = by_object.pop(denial.key, denial)
-        return [*by_object.values(), *self.immutable]
+        return [*by_object.values(), *self.immutable_field_changes]
 
     @cached_property
     def conflicts(self) -> list[Conflicts]:
@@ -107,7 +107,7 @@ class ApplySimulation:
 
     @cached_property
     def denied_by_live_pools(self) -> list[Denial]:
-        """New advertisements that do not fit the pools which are live when their turn comes."""
+        """The denials of new advertisements that are invalid with the pools that are live when they are applied."""
         if not self._pools_change:
             return []
         changed = self.new.differing(self.old, BGP)
@@ -124,7 +124,7 @@ class ApplySimulation:
 
     @cached_property
     def invalidated(self) -> dict[Key, str]:
-        """Live advertisements that the new pools make invalid. Until they go, the webhook denies every other."""
+        """The live advertisements that the new pools make invalid, with the reason. They get every other one denied."""
         if self.model.dry_runs_all_first or not self._pools_change:
             return {}
         outdated = self.old.differing(self.new, BGP)
@@ -133,7 +133,7 @@ class ApplySimulation:
 
     @cached_property
     def denied_after_upgrade(self) -> list[Denial]:
-        """The release is upgraded first. If its webhook rejects a live object, it denies every update of that kind."""
+        """The denials of a new release, which is installed first. One invalid live object blocks its whole kind."""
         old, new = self.old, self.new
         if (old.settings.version, old.settings.backend) == (new.settings.version, new.settings.backend):
             return []
@@ -163,7 +163,8 @@ class ApplySimulation:
         return [Denial(key, message, remedy=remedy) for key in updated]
 
     def _profiles_in_use(self) -> Iterator[Denial]:
-        """Helm deletes in the order in which it installs. Helm 4 then fails, and Helm 3 leaves the profile behind."""
+        """The denials of BFD profiles that Helm would delete before the peers that use them."""
+        # Helm deletes in the order in which it installs. Helm 4 then fails, and Helm 3 leaves the profile behind.
         if not self.model.prunes_in_install_order:
             return
         users = {}
@@ -176,7 +177,7 @@ class ApplySimulation:
                 yield Denial(profile, message)
 
     @cached_property
-    def immutable(self) -> list[Denial]:
+    def immutable_field_changes(self) -> list[Denial]:
         found = []
         for key, item in self.new.of(PEER).items():
             before = self.old.objects[key].spec.get(GRACEFUL) if key in self.old.objects else None
@@ -222,7 +223,10 @@ class ApplySimulation:
         return Conflicts(list(positions), {key: found for key, found in blockers.items() if found}, cause)
 
     def _admitted_before_their_pools(self, conflicts: Conflicts) -> dict[Key, str]:
-        """Argo CD may write an advertisement before the pool on which it conflicts, and the webhook admits it."""
+        """The live advertisements that a new one conflicts with only on a changed pool.
+
+        Argo CD may write the new advertisement before that pool, and the webhook then admits it.
+        """
         if not self.model.prunes_first or not (self._pools_change and conflicts.blockers):
             return {}
         changed = self.new.differing(self.old, POOL)
@@ -235,6 +239,7 @@ class ApplySimulation:
         return {key: "its `localPref` conflicts" for key in keys if key in self.new.objects}
 
     def _after_pruning(self, live: dict[Key, Item]) -> dict[Key, Item]:
+        """The objects of `live` that are still there when the engine starts to write."""
         return {key: item for key, item in live.items() if key in self.new.objects or not self.model.prunes_first}
 
     def _deadlocks(self, conflicts: Conflicts) -> Iterator[Denial]:
@@ -245,7 +250,7 @@ class ApplySimulation:
             yield Denial(key, message, remedy=f"keep the name `{blocker.name}`" if is_rename else "")
 
     def _never_applied(self, conflicts: Conflicts) -> dict[Key, BitSet]:
-        """The objects that the target gives up on, each with the live ones that still block it."""
+        """The objects that the engine gives up on, each with the live ones that still block it."""
         if self.model.dry_runs_all_first or not conflicts.blockers:
             return conflicts.blockers
         if self.model.ordered:

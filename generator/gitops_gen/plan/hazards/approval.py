@@ -9,10 +9,10 @@ _DIGITS = 8
 
 
 def subject_for(name: str, *change: object) -> str:
-    """`change` holds all that is approved, as data that JSON can express."""
+    """A hazard's subject: `name`, and a digest of `change`, which holds all that is approved as JSON data."""
     return f"{name}/{sha256(canonical(change).encode())[:_DIGITS]}"
 
 
-def subject_naming(change: Change, code: Code, name: str, *approved: object) -> str:
-    """For a hazard about an object: its name alone, unless an entry with that name is left from an earlier change."""
+def subject_for_object(change: Change, code: Code, name: str, *approved: object) -> str:
+    """The subject of a hazard about one object: its name, with a digest if the base already allows the bare name."""
     return subject_for(name, *approved) if change.was_allowed(f"{code.name}/{name}") else name

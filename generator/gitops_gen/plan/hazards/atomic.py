@@ -48,10 +48,10 @@ def check_atomic(transition: Transition, simulation: ApplySimulation) -> Iterato
     yield from _check_families(transition, simulation.pool_diff)
     if simulation.needs_atomic:
         message = "this change needs `atomic`: remove it in a later commit, once the change is live"
-        yield ATOMIC_NEEDED.at(span, transition.site.name, message, _about_named_pools(simulation.pool_diff))
+        yield ATOMIC_NEEDED.at(span, transition.site.name, message, _pool_annotation_hint(simulation.pool_diff))
 
 
-def _about_named_pools(pool_diff: PoolDiff) -> str:
+def _pool_annotation_hint(pool_diff: PoolDiff) -> str:
     sources = sorted({change.old.name for change in pool_diff.moved if change.old})
     if not sources:
         return ""
@@ -62,7 +62,7 @@ def _about_named_pools(pool_diff: PoolDiff) -> str:
 
 
 def _check_variables(transition: Transition, pool_diff: PoolDiff) -> Iterator[Diagnostic]:
-    """A variable's value is not in the layers, so it can arrive before or after the hold."""
+    """Report ranges that move while a variable changes. Its value is in no layer, so it can arrive outside the hold."""
     old = transition.old_lock.variables
     changed = [name for name, value in transition.new_lock.variables.items() if old.get(name, value) != value]
     if not changed:
@@ -90,7 +90,7 @@ def _check_families(transition: Transition, pool_diff: PoolDiff) -> Iterator[Dia
 
 
 def _divided_dual_stack_pools(pool_diff: PoolDiff) -> dict[Key, set[Key]]:
-    """Each with the pools that hold its addresses afterwards."""
+    """Map each dual-stack pool whose addresses end up in several pools to those pools."""
     families: dict[Key, set[int]] = {}
     destinations: dict[Key, set[Key]] = {}
     for addresses, source, destination in pool_diff.kept:

@@ -42,12 +42,12 @@ class GateResult(NamedTuple):
         return self.analysis is not None and allow_key.startswith(f"{SERVICES_HURT.name}/")
 
     def disproves(self, note: Diagnostic) -> bool:
-        """Whether the change shows that a note of the compile, which sees no change, is wrong."""
+        """Whether `note` says that `atomic` is unused although this change needs it. The compiler sees no change."""
         return note.code == ATOMIC_UNUSED.name and self.analysis is not None and self.analysis.simulation.needs_atomic
 
 
 def check_change(build: Build, baselines: Baselines, services: "LiveServices | None" = None) -> GateResult:
-    """`build` has compiled without an error."""
+    """Find the hazards of a build, which must have compiled without an error."""
     try:
         transition = find_transition(build, baselines)
         if transition:
@@ -66,13 +66,13 @@ def _hazards(analysis: Analysis) -> Iterator[Diagnostic]:
     yield from check_chart_values(transition, analysis.disruptions)
     yield from check_wiring(transition, analysis.unsafe_wiring)
     if transition.removes_metallb:
-        return  # that has one hazard, which stands for every address and path
+        return  # `metallb-removed` stands for every lost address and path
     yield from check_atomic(transition, analysis.simulation)
     yield from network_hazards(analysis)
 
 
 def network_hazards(analysis: NetworkAnalysis) -> Iterator[Diagnostic]:
-    """Those of the change of MetalLB's objects, whether or not a site makes them."""
+    """The hazards of a change to MetalLB's objects, whether they come from a site or from plain manifests."""
     change, simulation = analysis.change, analysis.simulation
     denials = simulation.denials()
     yield from address_hazards(simulation, change.at, change.hints)

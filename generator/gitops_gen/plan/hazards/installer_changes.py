@@ -55,7 +55,7 @@ def _metallb_removed(transition: Transition) -> Diagnostic:
 
 def _install_turned_off(transition: Transition) -> Diagnostic:
     message = "the site stops installing MetalLB, and if its release is pruned, every load balancer goes down"
-    hint = f"keep `install: true`; or {_hand_over(transition, NAME)}"
+    hint = f"keep `install: true`; or {_handover_steps(transition, NAME)}"
     if last_step := find_target(transition.old_lock.target).advice.after_handover:
         hint += f"\n4. {last_step}"
     return RELEASE_REMOVED.at(transition.site.at(NAME, "install"), NAME, message, hint)
@@ -63,19 +63,19 @@ def _install_turned_off(transition: Transition) -> Diagnostic:
 
 def _chart_removed(transition: Transition, name: str) -> Diagnostic:
     message = f"`{name}` loses its `chart`, so its release may be uninstalled while its CRDs or resources stay"
-    hint = f"keep `chart`; or {_hand_over(transition, name)}"
+    hint = f"keep `chart`; or {_handover_steps(transition, name)}"
     return RELEASE_REMOVED.at(transition.site.at("components", name, key=True), name, message, hint)
 
 
-def _hand_over(transition: Transition, component: str) -> str:
+def _handover_steps(transition: Transition, component: str) -> str:
     release = transition.old_lock.releases[component]
     advice = find_target(transition.old_lock.target).advice
-    let_go = advice.keep_release.format(component=component)
+    first_step = advice.keep_release.format(component=component)
     if transition.old_lock.target != transition.new_lock.target:
-        let_go = advice.retire
+        first_step = advice.retire
     return (
         "hand the release over in this order:\n"
-        f"1. {let_go}\n"
+        f"1. {first_step}\n"
         "2. commit this change, and check that the pods still run\n"
         f"3. have the new installer take over the release `{release['name']}` in `{release['namespace']}`. If it "
         "gives the workloads other names, use a maintenance window, and delete the old ones as it starts"

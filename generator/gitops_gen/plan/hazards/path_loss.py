@@ -1,6 +1,7 @@
 """The hazards of leaving live addresses without a path that is known to work."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from gitops_gen.diagnostics.model import Code, Diagnostic, Span
 from gitops_gen.diagnostics.wording import listing
@@ -34,17 +35,17 @@ class LossGroup:
     def __init__(self, losses: Sequence[PathLoss]) -> None:
         self.losses = losses
         self.extent = max(loss.verdict.extent for loss in losses)
-        self.causes: list[Cause] = sorted({cause for loss in losses for cause in loss.causes})
+        self.causes: list[Cause] = sorted(set(chain.from_iterable(loss.causes for loss in losses)))
         self.pools = list(dict.fromkeys(loss.pool for loss in losses))
 
     @property
     def subject(self) -> str:
-        replacements = sorted({link for loss in self.losses for link in loss.verdict.replacements})
+        replacements = sorted(set(chain.from_iterable(loss.verdict.replacements for loss in self.losses)))
         return subject_for(self.name, sorted(self.pools), self.causes, replacements)
 
     @property
     def name(self) -> str:
-        """A pool, to tell entries apart at a glance. A variable may hide which one is meant."""
+        """The pool name that starts the subject, or the word `pools` if a variable hides which are meant."""
         return min((loss.pool for loss in self.losses if loss.addresses), default="pools")
 
     @property
@@ -59,16 +60,16 @@ class LossGroup:
             return f"no path that is known to work is left for {pools}"
         if self.extent == Extent.SERVICES:
             return f"some Services in {pools} may no longer be announced"
-        nodes = [node for loss in worst for node in loss.verdict.nodes]
+        nodes = list(chain.from_iterable(loss.verdict.nodes for loss in worst))
         if nodes:
             return f"no path that is known to work is left on {named('node', nodes)} for {pools}"
         return f"some nodes may be left with no path that is known to work for {pools}"
 
-    def hazard(self, span: Span | None, hint: str, about_nodes: str) -> Diagnostic:
+    def hazard(self, span: Span | None, hint: str, list_nodes_hint: str) -> Diagnostic:
         message = f"{self.effect}: {describe_causes(self.causes)}" if self.causes else self.effect
         has_unlisted_nodes = self.extent == Extent.NODES and not any(loss.verdict.nodes for loss in self.losses)
         if has_unlisted_nodes:
-            hint += f"\n{about_nodes}"
+            hint += f"\n{list_nodes_hint}"
         return _CODES[self.extent].at(span, self.subject, message, hint)
 
 
@@ -81,6 +82,7 @@ def group_losses(losses: Iterable[PathLoss]) -> list[LossGroup]:
 
 
 def named(noun: str, names: Iterable[str]) -> str:
+    """For example "pools `a` and `b`", with each name once."""
     unique = list(dict.fromkeys(names))
     if len(unique) != 1:
         noun += "s"

@@ -47,7 +47,7 @@ def check_release_changes(transition: Transition) -> Iterator[Diagnostic]:
         if name in old.releases:
             yield from check_release(transition, name, old.releases[name], new.releases[name])
     yield from _check_renamed_components(transition)
-    for name, (before, after) in versions(transition).items():
+    for name, (before, after) in changed_versions(transition).items():
         yield from check_downgrade(transition, name, before, after)
 
 
@@ -86,7 +86,7 @@ def _check_destination(transition: Transition) -> Iterator[Diagnostic]:
 
 
 def _check_configured_namespace(transition: Transition) -> Iterator[Diagnostic]:
-    """For a MetalLB that something else installs, on either side. `check_release` covers the site's own."""
+    """Report a new namespace if something else installs MetalLB on either side. `check_release` covers the rest."""
     old, new = transition.old_lock.metallb, transition.new_lock.metallb
     if not (old and new) or transition.keeps_metallb_release or old["namespace"] == new["namespace"]:
         return
@@ -112,7 +112,7 @@ def check_downgrade(change: Change, name: str, before: str, after: str) -> Itera
         yield DOWNGRADE.at(change.at_setting(name, "version"), f"{name}/{after}", message, hint)
 
 
-def versions(transition: Transition) -> dict[str, tuple[str, str]]:
+def changed_versions(transition: Transition) -> dict[str, tuple[str, str]]:
     """The old and the new version of each component that the site now deploys in another version."""
     old, new = _deployed_versions(transition.old_lock), _deployed_versions(transition.new_lock)
     if transition.old_lock.metallb:
@@ -125,13 +125,13 @@ def versions(transition: Transition) -> dict[str, tuple[str, str]]:
 
 
 def _deployed_versions(lock: Lock) -> dict[str, str]:
-    """That of a component's chart, or else the tag of its CRDs."""
+    """Each component's version: that of its chart, or else the tag of its CRDs."""
     tags = {name: str(source["tag"]) for name, source in lock.sources.items() if "tag" in source}
     return tags | {name: release["version"] for name, release in lock.releases.items()}
 
 
 def _check_renamed_components(transition: Transition) -> Iterator[Diagnostic]:
-    """The same chart under a new component's name is the same operator."""
+    """Compare a new component's release with that of a removed component which had the same chart."""
     old, new = transition.old_lock.releases, transition.new_lock.releases
     gone = {release.get("chart"): release for name, release in old.items() if name not in new}
     for name, release in new.items():

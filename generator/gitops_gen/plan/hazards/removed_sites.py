@@ -29,7 +29,7 @@ MOVED = Code(
     "hazard",
     "The output is in another folder than at the base, and the cluster still reads the old one.",
 )
-UNSEEN = Code(
+SITE_NOT_FOUND = Code(
     "site-not-found",
     "error",
     "Tracked output comes from a file that is not named `site.yaml` or `NAME.site.yaml`, or that no longer reads as a "
@@ -109,7 +109,7 @@ def check_removed_sites(
 
 
 def entries_in_force(allowed: Collection[str], output: Path, baselines: Baselines) -> set[str]:
-    """Those of a site's `allow` keys that name a site or an output folder that still exists, on disk or at the base."""
+    """The `output-orphaned` and `site-removed` keys in `allowed` whose path still exists, on disk or at the base."""
     in_force = set()
     for key in allowed:
         code, _, subject = key.partition("/")
@@ -153,7 +153,7 @@ def site_of(output: Path, lock: bytes | None) -> Path | None:
 def _check_unowned_output(
     outputs: Mapping[Path, Path], scope: Sequence[Path], foreign: Collection[Path], baselines: Baselines
 ) -> Iterator[Diagnostic]:
-    """Look at each output folder that no site of this run writes to."""
+    """Report the output folders that no site of this run writes to."""
     locks = _find_locks(scope, baselines)
     for folder in sorted(locks.keys() - outputs.values()):
         site = site_of(folder, read_if_present(f"{folder}/{LOCK_NAME}"))
@@ -214,11 +214,11 @@ def _orphaned(
 def _site_not_found(folder: Path, site: Path, belongs_to_another_tool: bool) -> Diagnostic:
     message = f"{display_name(folder)} comes from {display_name(site)}, which this run does not take for a site"
     hint = "restore its settings" if belongs_to_another_tool else "rename it to site.yaml, or to NAME.site.yaml"
-    return UNSEEN.at(_start_of(site), display_name(site), message, hint)
+    return SITE_NOT_FOUND.at(_start_of(site), display_name(site), message, hint)
 
 
 def _allows_its_own_removal(removal: Removal) -> bool:
-    """The last site of a repository leaves no other site to hold the `allow` entry."""
+    """Whether the deleted site had the `allow` entry itself. The last site of a repository has nowhere else for it."""
     name = removal.commit.relative(removal.site)
     try:
         documents = parse_bytes(removal.commit.read(removal.site) or b"", name)
@@ -247,7 +247,7 @@ def _allow_entry(code: Code, subject: str) -> str:
 
 
 def _base_commits(scope: Sequence[Path], baselines: Baselines) -> list[Commit]:
-    """One for each repository in the scope."""
+    """The base commit of each repository in the scope."""
     commits = dict.fromkeys(baselines.commit(folder) for folder in scope)
     return [commit for commit in commits if commit]
 

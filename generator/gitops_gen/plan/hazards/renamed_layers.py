@@ -40,10 +40,10 @@ def check_renamed_layers(transition: Transition) -> Iterator[Diagnostic]:
         if old and new and old.identity != new.identity:
             renamed.append((old, new))
     yield from _check_reused_names(transition)
-    yield from _check_deleting_objects(transition, [(old, new) for old, new in renamed if old.deletes_contents])
+    yield from _check_cascading_deletes(transition, [(old, new) for old, new in renamed if old.deletes_contents])
     for old, new in renamed:
         if not old.deletes_contents:
-            yield from _check_what_stays(transition, old, new)
+            yield from _check_orphans(transition, old, new)
 
 
 def _check_reused_names(transition: Transition) -> Iterator[Diagnostic]:
@@ -59,9 +59,10 @@ def _check_reused_names(transition: Transition) -> Iterator[Diagnostic]:
             yield NAME_REUSED.at(_span(transition, new), f"{new.role}/{new.name}", message, hint)
 
 
-def _check_deleting_objects(
+def _check_cascading_deletes(
     transition: Transition, renamed: Sequence[tuple[WiringObject, WiringObject]]
 ) -> Iterator[Diagnostic]:
+    """Report, as one hazard, the renamed objects whose deletion also deletes what they deployed."""
     if not renamed:
         return
     first, successor = renamed[0]
@@ -75,7 +76,7 @@ def _check_deleting_objects(
     yield WIRING_REPLACED.at(_span(transition, successor), subject, message, hint)
 
 
-def _check_what_stays(transition: Transition, old: WiringObject, new: WiringObject) -> Iterator[Diagnostic]:
+def _check_orphans(transition: Transition, old: WiringObject, new: WiringObject) -> Iterator[Diagnostic]:
     span = _span(transition, new)
     before = _objects_in(transition.old_output, old.pruned_folder)
     after = _objects_in(transition.new_output, old.pruned_folder)
@@ -114,4 +115,4 @@ def _span(transition: Transition, wired: WiringObject) -> Span:
         for role, name in site.get(*section, "layerNames", default={}).items():
             if name == wired.name:
                 return site.at(*section, "layerNames", role)
-    return site.at(site.target) if site.get(site.target) else site.at("target")
+    return transition.at_target_settings()

@@ -42,7 +42,7 @@ class SessionInterruption(NamedTuple):
 
 
 def find_interruption(reachability: Reachability, is_atomic: bool) -> SessionInterruption | None:
-    """Work out the paths that are left while the sessions restart. A pool that loses paths has its own hazard."""
+    """Find the pools that keep no path while the changed sessions restart. One that loses paths for good is skipped."""
     old, new = reachability.old, reachability.new
     restarting = restarting_peers(old, new, is_atomic)
     if not restarting:

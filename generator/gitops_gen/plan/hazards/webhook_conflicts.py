@@ -49,13 +49,13 @@ def alias_conflicts(old: State, new: State) -> Conflicts:
 
 
 def peer_conflicts(old: State, new: State) -> Conflicts:
-    """FRR takes one router ID for a node, one AS number for a VRF, and each neighbour once."""
+    """The conflicts between peers. FRR takes one router ID per node, one AS number per VRF, and each neighbour once."""
     live, incoming = _changed(old, new, PEER, _validated_peer_fields)
     if new.settings.backend == "native" or not live or not incoming:
         return _from_pairs([], lambda new, old: "")
     live_peers = _LivePeers(live)
     network = None
-    if new.settings.version >= (0, 16):  # which compares only the peers that share a node
+    if new.settings.version >= (0, 16):  # from 0.16 the webhook compares only the peers that share a node
         network = Network(new.configuration([*live.values(), *incoming.values()]))
 
     blockers = {}
@@ -67,7 +67,7 @@ def peer_conflicts(old: State, new: State) -> Conflicts:
 
 
 def preference_conflicts(old: State, new: State, pools: Mapping[Key, Item]) -> Conflicts:
-    """Between BGP advertisements, while the cluster holds `pools`."""
+    """The `localPref` conflicts between BGP advertisements, while the cluster holds `pools`."""
     live, incoming = _changed(old, new, BGP, lambda spec: {**spec, "communities": None})
     items = [*live.values(), *incoming.values()]
     blockers = {}
@@ -87,15 +87,15 @@ def denied_among(kind: str, suspects: Mapping[Key, Item], others: Iterable[Item]
         return {}
     reasons: dict[Key, str] = {}
     for diagnostic in _new_denials(kind, [*others, *suspects.values()], new):
-        named = [key for key in named_in(diagnostic, kind) if key in suspects]
-        if not named:  # so any suspect may be the reason
+        named = [key for key in _subjects_of(diagnostic, kind) if key in suspects]
+        if not named:  # the denial names no suspect, so any may be the reason
             return dict.fromkeys(suspects, diagnostic.message) | reasons
         for key in named:
             reasons.setdefault(key, diagnostic.message)
     return reasons
 
 
-def named_in(diagnostic: Diagnostic, kind: str) -> list[Key]:
+def _subjects_of(diagnostic: Diagnostic, kind: str) -> list[Key]:
     """The one or two objects that a diagnostic about that kind has as its subject."""
     if diagnostic.code == native.IPV6.name:  # its subject is a pool
         return []
@@ -103,7 +103,7 @@ def named_in(diagnostic: Diagnostic, kind: str) -> list[Key]:
 
 
 class _LivePeers:
-    """Indexed by what FRR compares. Two variables are equal if they are written alike."""
+    """The live peers, indexed by the fields that FRR compares. Two variables are equal if their text is."""
 
     def __init__(self, peers: Mapping[Key, Item]) -> None:
         self._positions = {key: position for position, key in enumerate(peers)}
@@ -186,7 +186,7 @@ def _with_numbered_preferences(items: list[Item]) -> Iterable[Item]:
 
 
 def _conflicts(live: Collection[Key], blockers: dict[Key, BitSet], cause: Callable[[Key, Key], str]) -> Conflicts:
-    """An object does not block itself, as an update replaces its old version."""
+    """Make Conflicts in which no object blocks itself, as an update replaces its old version."""
     for position, key in enumerate(live):
         if key in blockers:
             blockers[key] -= BitSet([position])
@@ -194,7 +194,7 @@ def _conflicts(live: Collection[Key], blockers: dict[Key, BitSet], cause: Callab
 
 
 def _from_pairs(pairs: Iterable[tuple[Key, Key]], cause: Callable[[Key, Key], str]) -> Conflicts:
-    """Each pair is a new object and a live one that blocks it."""
+    """Make Conflicts from pairs of a new object and a live one that blocks it."""
     positions: dict[Key, int] = {}
     blockers: dict[Key, BitSet] = {}
     for new, old in pairs:

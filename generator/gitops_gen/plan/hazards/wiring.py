@@ -38,7 +38,7 @@ def check_wiring(transition: Transition, unsafe: Sequence[ObjectChange]) -> Iter
 
 
 def _changed_fields(transition: Transition, changes: Sequence[ObjectChange]) -> Iterator[Diagnostic]:
-    """One patch or setting may reach several objects, and is one hazard."""
+    """One hazard for each kind and set of fields, as one patch or setting may change several objects."""
     groups: dict[tuple[str, tuple[str, ...]], list[tuple[str, list[Any]]]] = {}
     for change in changes:
         group = (change.latest.kind, tuple(field.path for field in change.fields))
@@ -61,4 +61,4 @@ def _span(transition: Transition, kind: str) -> Span:
     for index, patch in enumerate(site.get("patches", default=[])):
         if patch["target"]["kind"] == kind:
             return site.at("patches", index, "target")
-    return site.at(site.target) if site.get(site.target) else site.at("target")
+    return transition.at_target_settings()

@@ -23,7 +23,7 @@ def narrowed_pools(pool_diff: PoolDiff) -> list[Key]:
 
 
 def _admitted(pool: Item) -> LabelSet:
-    """A Service must be in a namespace that is named or selected, and must match a Service selector."""
+    """The Services that a pool admits: those in a named or selected namespace that also match a Service selector."""
     allocation = pool.spec.get(ALLOCATION)
     if not isinstance(allocation, dict):
         return ALL

@@ -23,7 +23,7 @@ _MAX_NAMES = 4
 class Cause(NamedTuple):
     object: Key
     field: str  # a field of its `spec`, or one of the words above
-    value: str = ""  # the new one. It goes into the `allow` key's digest, and is never shown
+    value: str = ""  # the field's new value. It goes into the `allow` key's digest, and is never shown
 
 
 def peer_causes(key: Key, family: int | None, old: Paths, new: Paths) -> Iterator[Cause]:
@@ -68,7 +68,7 @@ def community_causes(old: Mapping[Key, Announcement], new: Mapping[Key, Announce
 
 
 def without_consequences(causes: Collection[Cause]) -> list[Cause]:
-    """An advertisement stops listing a peer because the peer goes, and that is one edit to the user."""
+    """Drop the edits of `peers` if a peer is removed: to the user, removing it from advertisements is the same edit."""
     if any(cause.object.kind == PEER and cause.field == REMOVED for cause in causes):
         return [cause for cause in causes if cause.field != "peers"]
     return list(causes)

@@ -11,16 +11,16 @@ _ANY_RESTRICTION = len(RESTRICTING_COMMUNITIES) + 1
 
 
 class Comparison(NamedTuple):
-    """Each field is a set of nodes and Services."""
+    """The nodes and Services that have a path, before and after the change."""
 
-    before: LabelSet  # those that had a path
-    proven: LabelSet  # those that keep one
+    before: LabelSet  # had a path
+    proven: LabelSet  # keep a path that is known to work
 
 
 def compare_paths(old: Sequence[Path], new: Sequence[Path]) -> Iterator[Comparison]:
-    """First for routes of any kind; then, for each restricting community, for the routes that are free of it."""
+    """Yield a comparison of all routes, then one for each restricting community, of the less restricted routes."""
     old_by_link = _by_link(old)
-    new_by_link = _continuing(old_by_link, new)
+    new_by_link = _new_paths_by_old_link(old_by_link, new)
     restrictions = {path.announcement.restriction for path in new} - {0}
     for restriction in [_ANY_RESTRICTION, *sorted(restrictions, reverse=True)]:
         before = []
@@ -41,8 +41,8 @@ def _by_link(paths: Iterable[Path]) -> dict[Link, list[Path]]:
     return by_link
 
 
-def _continuing(old_links: Iterable[Link], new: Iterable[Path]) -> dict[Link, list[Path]]:
-    """For each old link, the new paths that use it."""
+def _new_paths_by_old_link(old_links: Iterable[Link], new: Iterable[Path]) -> dict[Link, list[Path]]:
+    """Map each old link to the new paths that use it."""
     old_sessions: dict[Endpoints, list[Session]] = {}
     old_interfaces: list[Link] = []
     for link in old_links:
@@ -64,12 +64,12 @@ def _continuing(old_links: Iterable[Link], new: Iterable[Path]) -> dict[Link, li
 
 
 def _scope_below(restriction: int, paths: Sequence[Path], length: str) -> LabelSet:
-    """Where one link carries a route of this prefix length that is less restricted than this.
+    """The nodes and Services for which `paths` carry a route of this length with a rank below `restriction`.
 
     Advertisements with the same prefix length make one route, which has the communities of them all.
     """
-    alike = [path for path in paths if path.prefix_length == length]
-    if len(alike) == 1:
-        return alike[0].scope if alike[0].announcement.restriction < restriction else NONE
-    restricted = union(path.scope for path in alike if path.announcement.restriction >= restriction)
-    return union(path.scope for path in alike) - restricted
+    same_length = [path for path in paths if path.prefix_length == length]
+    if len(same_length) == 1:
+        return same_length[0].scope if same_length[0].announcement.restriction < restriction else NONE
+    restricted = union(path.scope for path in same_length if path.announcement.restriction >= restriction)
+    return union(path.scope for path in same_length) - restricted

@@ -1,6 +1,6 @@
 """Find the live ranges that a change leaves without a proven path: everywhere, on some nodes, or for some Services."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -35,12 +35,12 @@ class Extent(IntEnum):
 
 
 class Verdict(NamedTuple):
-    """What one pool's paths lose. Pools that are announced alike share one."""
+    """What a change takes from one pool's paths. Pools that are announced alike share a Verdict."""
 
     extent: Extent
-    nodes: list[str]  # those that keep no proven path, if the site lists its nodes
-    lost: LabelSet
-    paths: list[Path]  # the old ones that served `lost`
+    nodes: list[str]  # the nodes that keep no proven path, if the site lists its nodes
+    lost: LabelSet  # the nodes and Services that lose a path
+    paths: list[Path]  # the old paths that served `lost`
     replacements: list[str]  # the new links, as text for a digest
     peer_causes: list[Cause]
 
@@ -58,7 +58,7 @@ class _VerdictInputs(NamedTuple):
     old: tuple[Announcement, ...]
     new: tuple[Announcement, ...]
     family: int | None
-    services: LabelSet  # those that may hold the addresses on both sides
+    services: LabelSet  # the Services that may hold the addresses on both sides
 
 
 class Reachability:
@@ -93,15 +93,17 @@ class Reachability:
                 announcements[announcement, family] = None
         for group in self.old_paths.unresolved_advertisements().values():
             announcements |= dict.fromkeys((announcement, None) for announcement in group.values())
-        scopes = (path.scope for announcement in announcements for path in self.old_paths.of(*announcement))
+        scopes = []
+        for announcement, family in announcements:
+            scopes += [path.scope for path in self.old_paths.of(announcement, family)]
         return for_any_service(union(scopes)) & announcing_nodes(self.old)
 
     def cuts_off(self, old_pool: Key, new_pool: Key, family: int, labels: Mapping[str, str]) -> bool:
         """Whether a Service with these labels was announced, and keeps no proven path."""
         if not self.may_differ and announcing_nodes(self.old) == announcing_nodes(self.new):
             return False
-        old = self._paths(self.old_paths, self.old_paths.advertisements_of(old_pool).values(), family)
-        new = self._paths(self.new_paths, self.new_paths.advertisements_of(new_pool).values(), family)
+        old = self.old_paths.of_all(self.old_paths.advertisements_of(old_pool).values(), family)
+        new = self.new_paths.of_all(self.new_paths.advertisements_of(new_pool).values(), family)
         old_speakers = announcing_nodes(self.old)
         for comparison in compare_paths(old, new):
             before = for_service(comparison.before, labels) & old_speakers
@@ -112,7 +114,7 @@ class Reachability:
 
     @cached_property
     def may_differ(self) -> bool:
-        """Most edits touch nothing that paths depend on, and then no path is worked out."""
+        """Whether anything that paths depend on has changed. Most edits change none of it, and skip the comparison."""
         old, new = self.old, self.new
         if old.settings.version != new.settings.version:
             return True
@@ -155,15 +157,15 @@ class Reachability:
                 yield PathLoss(new_pool.name, addresses, verdict, self._causes(verdict, old, new))
 
     def _unresolved_losses(self) -> Iterator[PathLoss]:
-        """Advertisements whose pools depend on a variable are compared with those that have the same text."""
+        """The losses of advertisements whose pools depend on a variable, paired by the text that chooses the pools."""
         successors = self.new_paths.unresolved_advertisements()
         for choice, old in self.old_paths.unresolved_advertisements().items():
-            new = successors.get(choice) or self._same_advertisements(old)
+            new = successors.get(choice) or self._unedited_advertisements(old)
             if verdict := self._verdict(old, new, None, ALL):
                 yield PathLoss(choice, [], verdict, self._causes(verdict, old, new))
 
-    def _same_advertisements(self, old: Advertisements) -> Advertisements:
-        """Those of `old` that are unedited. Their variable may have become known."""
+    def _unedited_advertisements(self, old: Advertisements) -> Advertisements:
+        """The advertisements of `old` that are not edited, although their variable may have become known."""
         edited = self.old.differing(self.new, BGP) | self.old.differing(self.new, L2)
         return {key: announcement for key, announcement in old.items() if key not in edited}
 
@@ -178,8 +180,8 @@ class Reachability:
         return self._verdicts[inputs]
 
     def _compute_verdict(self, inputs: _VerdictInputs) -> Verdict | None:
-        old = self._paths(self.old_paths, inputs.old, inputs.family)
-        new = self._paths(self.new_paths, inputs.new, inputs.family)
+        old = self.old_paths.of_all(inputs.old, inputs.family)
+        new = self.new_paths.of_all(inputs.new, inputs.family)
         if old == new:
             return None
         worst, worst_lost, all_lost = self._compare(old, new, self._speakers & inputs.services)
@@ -207,7 +209,7 @@ class Reachability:
         return worst, worst_lost, all_lost
 
     def _extent(self, comparison: Comparison) -> tuple[Extent | None, LabelSet]:
-        """The worst that happens, and the nodes and Services that it happens to."""
+        """The extent of the worst loss, and the nodes and Services that suffer it."""
         before, proven = comparison
         # If no listed node had a path, the list was edited along with the selectors, and says nothing of the old ones.
         nodes = self.nodes if self.nodes.any_in(before) else Nodes()
@@ -229,10 +231,6 @@ class Reachability:
             if announcement in affected and announcement not in new.values():
                 causes += advertisement_causes(key, key in new, self.old_paths, self.new_paths)
         return without_consequences(causes)
-
-    @staticmethod
-    def _paths(side: Paths, announcements: Iterable[Announcement], family: int | None) -> list[Path]:
-        return [path for announcement in announcements for path in side.of(announcement, family)]
 
 
 def _admitted_services(state: State, pool: Key) -> LabelSet:

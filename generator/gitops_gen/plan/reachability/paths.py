@@ -1,6 +1,6 @@
 """The paths of one side of a change. A path is one way in which traffic for a pool reaches the cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -59,14 +59,14 @@ class Paths:
         self._paths: dict[tuple[Announcement, int | None], list[Path]] = {}
 
     def advertisements_of(self, pool: Key) -> dict[Key, Announcement]:
-        """Those that certainly cover the pool."""
+        """The advertisements that certainly cover the pool."""
         if pool not in self._pool_positions:
             return {}
         positions = self._network.coverage.advertisements_of(self._pool_positions[pool])
         return dict(map(self._advertisement_at, positions))
 
     def unresolved_advertisements(self) -> dict[str, dict[Key, Announcement]]:
-        """Those whose pools depend on a variable, by the text that chooses the pools."""
+        """The advertisements whose pools depend on a variable, grouped by the text that chooses the pools."""
         groups: dict[str, dict[Key, Announcement]] = {}
         has_unknown_pools = bool(self._network.coverage.unknown)
         for position, advertisement in enumerate(self._network.advertisements):
@@ -78,11 +78,17 @@ class Paths:
         return groups
 
     def of(self, announcement: Announcement, family: int | None) -> list[Path]:
-        """`family` is None for addresses that only a variable holds."""
+        """The paths that an announcement makes. `family` is None for addresses that a variable hides."""
         if (announcement, family) not in self._paths:
             paths = self._bgp_paths(announcement, family) if announcement.is_bgp else _l2_paths(announcement)
             self._paths[announcement, family] = list(paths)
         return self._paths[announcement, family]
+
+    def of_all(self, announcements: Iterable[Announcement], family: int | None) -> list[Path]:
+        paths = []
+        for announcement in announcements:
+            paths += self.of(announcement, family)
+        return paths
 
     def carries(self, peer: Key, family: int | None) -> bool:
         return family is None or peer not in self._peers or self._network.carries(self._peers[peer], family)
@@ -98,7 +104,8 @@ class Paths:
         return {key: session_of(peer, self.state, self._hidden_secrets) for key, peer in self.state.of(PEER).items()}
 
     def _bgp_paths(self, announcement: Announcement, family: int | None) -> Iterator[Path]:
-        length = announcement.lengths[1 if family == 6 else 0]
+        ipv4_length, ipv6_length = announcement.lengths
+        length = ipv6_length if family == 6 else ipv4_length
         for peer in self.peers_of(announcement):
             scope = announcement.scope & selected(NODE, self.state.objects[peer].spec.get("nodeSelectors"))
             if scope and self.carries(peer, family):
@@ -110,7 +117,7 @@ class Paths:
             self._announcements[position] = self._announcement(advertisement)
         key = key_of(advertisement)
         if advertisement.resource.kind == "AddressPool":
-            key = key._replace(name=f"{key.name}/{position}")  # it may hold several
+            key = key._replace(name=f"{key.name}/{position}")  # one AddressPool may hold several advertisements
         return key, self._announcements[position]
 
     def _announcement(self, advertisement: Advertisement) -> Announcement:
@@ -125,7 +132,7 @@ class Paths:
         return Announcement(advertisement.is_bgp, recipients, scope, lengths, restriction)
 
     def _written_spec(self, advertisement: Advertisement) -> dict[str, Any]:
-        """With the text of each variable whose value is not known."""
+        """The advertisement's spec, with the text of each variable whose value is not known."""
         item = self.state.objects.get(key_of(advertisement))
         return item.spec if item and advertisement.resource.kind != "AddressPool" else advertisement.spec
 

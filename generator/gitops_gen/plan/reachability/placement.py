@@ -27,14 +27,14 @@ def speaker_nodes(state: State) -> LabelSet:
 
 
 def not_excluded(state: State) -> LabelSet:
-    """From 0.14 a speaker is silent on a node with the exclusion label, unless it is told to ignore that."""
+    """The nodes that the exclusion label does not silence. Speakers obey it from 0.14, unless told to ignore it."""
     if state.settings.version < (0, 14) or dig(state.values, "speaker", "ignoreExcludeLB") is True:
         return ALL
     return selected(NODE, [{"matchExpressions": [{"key": EXCLUDE_LABEL, "operator": "DoesNotExist"}]}])
 
 
 def by_node_selector(pod: Mapping[str, Any]) -> LabelSet:
-    """`pod` is the section of the values for one workload."""
+    """The nodes that a workload's `nodeSelector` allows. `pod` is the workload's section of the chart values."""
     written = pod.get("nodeSelector") or {}
     if not isinstance(written, dict):
         return unknown(NODE, written)
@@ -45,7 +45,7 @@ def by_node_selector(pod: Mapping[str, Any]) -> LabelSet:
 
 
 def by_affinity(pod: Mapping[str, Any]) -> LabelSet:
-    """Only what is required keeps a pod off a node."""
+    """The nodes that a workload's required affinity allows. Preferred affinity keeps a pod off no node."""
     terms = dig(pod, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms")
     nodes = union(map(_by_term, terms)) if isinstance(terms, list) else ALL
     for kind in ("podAffinity", "podAntiAffinity"):

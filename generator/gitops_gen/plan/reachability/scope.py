@@ -27,12 +27,12 @@ def selected(owner: str, written: Any) -> LabelSet:
 
 
 def unknown(owner: str, written: Any) -> LabelSet:
-    """For a requirement that cannot be evaluated, such as a `${VAR}`. It equals only one that is written alike."""
+    """The set for a requirement that cannot be evaluated, such as a `${VAR}`. Two are equal only if their text is."""
     return label_set([(Condition(f"{owner}{_UNKNOWN}{canonical(written)}", frozenset(["true"]), negated=False),)])
 
 
 def for_any_service(scope: LabelSet) -> LabelSet:
-    """The nodes alone."""
+    """The nodes that `scope` holds for at least one Service."""
     return scope.ignoring(lambda key: key.startswith(SERVICE))
 
 
@@ -59,13 +59,13 @@ class Nodes:
         return bool(self.names_in(scope) if self.are_listed else scope)
 
     def names_in(self, scope: LabelSet) -> list[str]:
-        """Empty if the nodes are not listed."""
+        """The names of the nodes in `scope`. Empty if the site does not list its nodes."""
         of_nodes = scope.ignoring(lambda key: not _is_label_of(NODE, key))
         return [self._names[position] for position in self._index.matching(of_nodes.selectors)]
 
 
 def _has_shape_of_selector(written: Any) -> bool:
-    """A variable's text may stand where a map or a list belongs."""
+    """Whether the selector can be parsed. A variable's text may stand where a map or a list belongs."""
     if not isinstance(written, dict) or not isinstance(written.get("matchLabels", {}), dict):
         return False
     expressions = written.get("matchExpressions", [])

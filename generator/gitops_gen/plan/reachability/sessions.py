@@ -31,7 +31,7 @@ class Endpoints(NamedTuple):
     vrf: str
     port: str
     source: str
-    local_asn: str  # the one that the router sees
+    local_asn: str  # the node's AS number, as the router sees it
     password: str  # a digest, or the name of a Secret whose content is not known
 
 
@@ -53,7 +53,7 @@ class Session(NamedTuple):
 
 
 def session_of(peer: Item, state: State, hidden_secrets: set[str]) -> Session:
-    """`hidden_secrets` are those whose content must not be compared, as only one side of the change has it."""
+    """The peer's session. `hidden_secrets` are compared by name, as only one side of the change has their content."""
     spec = peer.spec
     endpoints = Endpoints(
         router=_address(spec.get("peerAddress") or spec.get("interface")),

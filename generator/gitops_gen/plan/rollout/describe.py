@@ -39,7 +39,7 @@ class Edit(NamedTuple):
 
 
 def describe_rollout(simulation: ApplySimulation, steps: Sequence[RolloutStep], until: str) -> str:
-    """`until` is the target's advice on how long to wait for a commit."""
+    """The numbered commits, as the text of a hint. `until` completes "after each, wait ..."."""
     lines = [f"make {len(steps)} commits:"]
     for number, step in enumerate(steps, 1):
         edits = [str(edit) for edit in _edits(step, simulation.new)]
@@ -62,12 +62,13 @@ def steps_as_data(simulation: ApplySimulation, steps: Sequence[RolloutStep]) -> 
 
 
 def _edits(step: RolloutStep, goal: State) -> Iterator[Edit]:
+    """How to get a step's objects from those of `goal`: which to keep as they were, and which fields to set."""
     for key, item in step.after.objects.items():
         start = goal.objects.get(key)
-        if start and start.meaning == item.meaning:
+        if start and start.spec_and_labels == item.spec_and_labels:
             continue
         previous = step.before.objects.get(key)
-        is_as_before = previous is not None and previous.meaning == item.meaning
+        is_as_before = previous is not None and previous.spec_and_labels == item.spec_and_labels
         if is_as_before or start is None or not _differs_only_in(_EDITABLE.get(key.kind, set()), start, item):
             start = step.before.objects[key]
             yield Edit("keep", key)

@@ -8,7 +8,7 @@ from gitops_gen.metallb.atomic import SET_ATOMIC
 from gitops_gen.plan.base.change import Change
 from gitops_gen.plan.base.state import BGP, PEER, POOL
 from gitops_gen.plan.hazards.apply_simulation import GRACEFUL, IMMUTABLE, REFUSED, ApplySimulation, Denial
-from gitops_gen.plan.hazards.approval import subject_for, subject_naming
+from gitops_gen.plan.hazards.approval import subject_for, subject_for_object
 from gitops_gen.plan.hazards.path_loss import LossGroup, group_losses
 from gitops_gen.plan.reachability.causes import REMOVED
 from gitops_gen.plan.reachability.sessions import SESSION_FIELDS
@@ -19,34 +19,34 @@ from gitops_gen.plan.rollout.search import find_steps
 def hazards_with_rollout(
     change: Change, simulation: ApplySimulation, denials: Sequence[Denial]
 ) -> Iterator[Diagnostic]:
-    """One rollout serves them all, so only the first prints it."""
+    """Yield the hazards of denials, lost paths and session resets. One rollout avoids them all."""
     until = change.wait
     simulation = _atomic_if_it_helps(change, simulation, denials)
-    steps = find_steps(simulation) if simulation.reachability.losses or simulation.session_interruption else None
+    steps = find_steps(simulation)
     rollout = describe_rollout(simulation, steps, until) if steps else ""
-    data = steps_as_data(simulation, steps) if steps else ()
+    step_records = steps_as_data(simulation, steps)
     losses = group_losses(simulation.reachability.losses)
 
-    for group in _by_cause(denials):
+    for group in _group_by_code_and_kind(denials):
         # An edit that is denied, and that also cuts paths, is still one hazard.
         same_cause, losses = _split_by_cause(losses, group)
-        hint = _way_past(group[0], simulation.is_atomic, until)
+        hint = _denial_hint(group[0], simulation.is_atomic, until)
         if rollout:
             hint += f"\nto keep a working path, also {rollout}"
             rollout = f"make the commits that are listed for {group[0].key}"
-        yield _denial_hazard(change, group, same_cause, hint)._replace(steps=data)
+        yield _denial_hazard(change, group, same_cause, hint)._replace(steps=step_records)
 
     for loss in losses:
-        hazard = loss.hazard(_place_of(change, loss), rollout or _advice(loss), change.hints.list_nodes)
+        hazard = loss.hazard(_span_of(change, loss), rollout or _hint_without_rollout(loss), change.hints.list_nodes)
         if drained := _drained_by_change(change, loss):
             yield _with_drain_as_cause(hazard, loss, drained)
         else:
-            yield hazard._replace(steps=data)
+            yield hazard._replace(steps=step_records)
 
     # A session does not reset for an edit that is denied.
     interruption = simulation.session_interruption
     if interruption and interruption.fields_by_peer.keys() - {denial.key for denial in denials}:
-        yield interruption.hazard(change, rollout)._replace(steps=data)
+        yield interruption.hazard(change, rollout)._replace(steps=step_records)
 
 
 def _drained_by_change(change: Change, loss: LossGroup) -> dict[str, Span]:
@@ -71,7 +71,7 @@ def _with_drain_as_cause(hazard: Diagnostic, loss: LossGroup, drained: dict[str,
 
 
 def _atomic_if_it_helps(change: Change, simulation: ApplySimulation, denials: Sequence[Denial]) -> ApplySimulation:
-    """It does not where a new release comes first, as that restarts the speakers."""
+    """Simulate `atomic` if the webhook denies an object, unless an upgrade causes that: it restarts the speakers."""
     is_denied = any(denial.code is REFUSED for denial in denials)
     if is_denied and change.can_be_atomic and not simulation.denied_after_upgrade:
         return ApplySimulation(simulation.old, simulation.new, simulation.model, is_atomic=True)
@@ -91,20 +91,20 @@ def _split_by_cause(losses: Sequence[LossGroup], denials: Sequence[Denial]) -> t
     return caused, others
 
 
-def _place_of(change: Change, loss: LossGroup) -> Span | None:
+def _span_of(change: Change, loss: LossGroup) -> Span | None:
     if not loss.causes:
         return change.at_pools()
     return change.at(loss.causes[0].object, loss.causes[0].field)
 
 
-def _by_cause(denials: Sequence[Denial]) -> list[list[Denial]]:
+def _group_by_code_and_kind(denials: Sequence[Denial]) -> list[list[Denial]]:
     groups: dict[tuple[str, str], list[Denial]] = {}
     for denial in denials:
         groups.setdefault((denial.code.name, denial.key.kind), []).append(denial)
     return list(groups.values())
 
 
-def _way_past(denial: Denial, with_atomic: bool, until: str) -> str:
+def _denial_hint(denial: Denial, with_atomic: bool, until: str) -> str:
     if denial.code is IMMUTABLE:
         return denial.remedy or f"remove the field, wait {until}, and set it in a second commit"
     if with_atomic:
@@ -130,17 +130,17 @@ def _denial_hazard(change: Change, denials: Sequence[Denial], losses: Sequence[L
     approved = []
     for denial in denials:
         item = change.new.objects.get(denial.key)
-        approved.append((denial.key, item and item.meaning))
+        approved.append((denial.key, item.spec_and_labels if item else None))
     if losses:
         subject = subject_for(name, approved, [loss.subject for loss in losses])
     else:
-        subject = subject_naming(change, first.code, name, approved)
+        subject = subject_for_object(change, first.code, name, approved)
     span = change.at(first.key, GRACEFUL) if first.code is IMMUTABLE else change.at(first.key)
     return first.code.at(span, subject, message, hint)
 
 
-def _advice(loss: LossGroup) -> str:
-    """For a loss that no order of commits avoids."""
+def _hint_without_rollout(loss: LossGroup) -> str:
+    """The hint for a loss that no order of commits avoids."""
     if any(cause.object.kind == PEER and cause.field in SESSION_FIELDS for cause in loss.causes):
         return (
             "check the new settings against the router's. No other session carries the traffic meanwhile, so first add "

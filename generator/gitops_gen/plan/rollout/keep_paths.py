@@ -15,14 +15,14 @@ _MOST_PEERS = 1000
 
 def states_that_keep_paths(simulation: ApplySimulation) -> Iterator[State]:
     if simulation.reachability.losses or simulation.session_interruption:
-        carriers = peers_to_keep(simulation, simulation.old.differing(simulation.new, PEER))
+        carriers = _peers_to_keep(simulation, simulation.old.differing(simulation.new, PEER))
         if state := _with_new_local_asn(simulation, carriers):
             yield state
         yield _with_old_peers(simulation, carriers)
         yield _with_old_and_new_paths(simulation)
 
 
-def peers_to_keep(simulation: ApplySimulation, leaving: Collection[Key]) -> set[Key]:
+def _peers_to_keep(simulation: ApplySimulation, leaving: Collection[Key]) -> set[Key]:
     """A few of the peers that are leaving, enough to keep a path on every node: one router of each rack."""
     if len(leaving) > _MOST_PEERS:
         return set()
@@ -31,10 +31,14 @@ def peers_to_keep(simulation: ApplySimulation, leaving: Collection[Key]) -> set[
     old_sessions = simulation.reachability.old_paths.sessions
     new_sessions = simulation.reachability.new_paths.sessions
     kept: set[Key] = set()
+
+    def preference(peer: Key) -> tuple[bool, bool, Key]:
+        """Peers that are already chosen sort first, and then those whose session does not change."""
+        return peer not in kept, old_sessions[peer] != new_sessions.get(peer), peer
+
     for loss in Reachability(old, without, PoolDiff(old, without)).losses:
         paths = [(path.peer, path.scope) for path in loss.verdict.paths if path.peer in leaving and path.peer]
-        # Those already chosen come first, and then those whose session is already as it will be.
-        paths.sort(key=lambda path: (path[0] not in kept, old_sessions[path[0]] != new_sessions.get(path[0]), path[0]))
+        paths.sort(key=lambda peer_and_scope: preference(peer_and_scope[0]))
         covered = NONE
         for peer, scope in paths:
             if simulation.reachability.nodes.any_in((scope & loss.verdict.lost) - covered):
@@ -44,7 +48,7 @@ def peers_to_keep(simulation: ApplySimulation, leaving: Collection[Key]) -> set[
 
 
 def _with_old_peers(simulation: ApplySimulation, peers: Collection[Key]) -> State:
-    """The change, with these peers as they were, and with what they refer to."""
+    """The new state, but with `peers` as they were, and with the BFD profiles and Secrets that they refer to."""
     old = simulation.old
     objects = dict(simulation.new.objects)
     for key in sorted(peers):
@@ -56,7 +60,10 @@ def _with_old_peers(simulation: ApplySimulation, peers: Collection[Key]) -> Stat
 
 
 def _with_new_local_asn(simulation: ApplySimulation, first: Collection[Key]) -> State | None:
-    """FRR takes one `myASN` for a node, but `localASN` can show the new number to one router before the other."""
+    """A state in which only the peers in `first` show their routers the new AS number. None if that cannot be done.
+
+    FRR takes one `myASN` for a node, but `localASN` can differ between peers.
+    """
     old, new = simulation.old, simulation.new
     if new.settings.version < (0, 16) or new.settings.backend == "native":
         return None
@@ -82,7 +89,7 @@ def _is_ebgp(before: Item, after: Item) -> bool:
 
 
 def _with_old_and_new_paths(simulation: ApplySimulation) -> State:
-    """Add the new peers, advertisements and interfaces, and remove nothing yet."""
+    """A state with the new peers, advertisements and interfaces added, and none removed yet."""
     old, new = simulation.old, simulation.new
     objects = dict(_with_old_peers(simulation, old.of(PEER).keys() - new.objects.keys()).objects)
     for key, before in (old.differing(new, BGP) | old.differing(new, L2)).items():

@@ -17,22 +17,24 @@ _Test = Callable[[ApplySimulation], bool]
 class RolloutStep(NamedTuple):
     before: State
     after: State
-    allow: list[str]  # the entries that it needs, besides those of the finished change
+    allow: list[str]  # the `allow` keys that the step needs, besides those of the finished change
 
 
-def find_steps(simulation: ApplySimulation) -> list[RolloutStep] | None:
-    """The last step ends at the new state. None if no way was found."""
+def find_steps(simulation: ApplySimulation) -> list[RolloutStep]:
+    """The commits that reach the new state and keep a path throughout. Empty if none are needed, or none are found."""
+    if not (simulation.reachability.losses or simulation.session_interruption):
+        return []
     steps = _search(simulation, _causes_no_outage)
     if steps is None and simulation.reachability.losses:
         # Some changes must reset every session, such as a new `myASN` on FRR. That is still safer than unproven paths.
         steps = _search(simulation, _keeps_paths)
-    return steps
+    return steps or []
 
 
 def _search(simulation: ApplySimulation, passes: _Test) -> list[RolloutStep] | None:
     goal = simulation.new
     already_allowed = {item.allow_key for item in check_network(goal.network)}
-    visited = [_meanings(simulation.old)]
+    visited = [_snapshot(simulation.old)]
     steps: list[RolloutStep] = []
     for _ in range(_MOST_COMMITS):
         if passes(simulation):
@@ -41,7 +43,7 @@ def _search(simulation: ApplySimulation, passes: _Test) -> list[RolloutStep] | N
         if step is None:
             return None
         steps.append(step)
-        visited.append(_meanings(step.after))
+        visited.append(_snapshot(step.after))
         simulation = ApplySimulation(step.after, goal, simulation.model, simulation.is_atomic)
     return None
 
@@ -51,7 +53,7 @@ def _next_step(
 ) -> RolloutStep | None:
     for state in states_that_keep_paths(simulation):
         diagnostics = check_network(state.network)
-        if has_errors(diagnostics) or _meanings(state) in visited:
+        if has_errors(diagnostics) or _snapshot(state) in visited:
             continue
         step = ApplySimulation(simulation.old, state, simulation.model, simulation.is_atomic)
         if passes(step):
@@ -76,5 +78,5 @@ def _allow_keys(simulation: ApplySimulation) -> list[str]:
     return keys
 
 
-def _meanings(state: State) -> dict[Key, object]:
-    return {key: item.meaning for key, item in state.objects.items()}
+def _snapshot(state: State) -> dict[Key, object]:
+    return {key: item.spec_and_labels for key, item in state.objects.items()}
