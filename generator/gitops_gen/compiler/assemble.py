@@ -25,7 +25,7 @@ _GITATTRIBUTES = b"* -text\n**/upstream/** linguist-generated=true\n"
 
 
 def assemble(declared: Declarations, emitted: Emitted, deployed_only: bool) -> tuple[dict[str, bytes], Lock]:
-    """With `deployed_only`, the README and the components' extra files are left out, as no check reads them."""
+    """The output's files and its lock. `deployed_only` leaves out the README and extra files, which no check reads."""
     site = declared.site
     site_path = Path(os.path.relpath(site.path, site.stated_output)).as_posix()
     files: OutputFiles = {**emitted.files, ".gitattributes": _GITATTRIBUTES}
@@ -44,7 +44,7 @@ def encode(content: bytes | Sequence[Manifest]) -> bytes:
 
 
 def _config_objects(emitted: Emitted, component: str) -> Iterator[Manifest]:
-    """The objects of a component's config layer as they are deployed, but for encrypted ones."""
+    """The objects of a component's config layer as they are deployed, except the encrypted ones."""
     for layer in emitted.layers:
         if (layer.component, layer.role) != (component, "config") or not isinstance(layer.content, Manifests):
             continue
@@ -56,7 +56,7 @@ def _config_objects(emitted: Emitted, component: str) -> Iterator[Manifest]:
 
 
 def _with_dollars_escaped(files: OutputFiles, emitted: Emitted, substitution: Substitution) -> OutputFiles:
-    """A literal `${` must be escaped in the layers that Flux rewrites, and must not be anywhere else."""
+    """Escape each literal `${` in the layers where Flux substitutes variables, and nowhere else."""
     rewritten: tuple[str, ...] = ()
     if substitution.active:
         rewritten = tuple(f"{emitted.target.folder(layer)}/" for layer in emitted.layers if not layer.retained)

@@ -36,18 +36,18 @@ class Build(NamedTuple):
 
 
 def build_site(path: Path) -> Build:
-    """One site on its own, with no overrides."""
+    """Compile one site on its own, with no overrides."""
     return build(*load_site(path), Store())
 
 
-def read_only(site: Site, load_diagnostics: list[Diagnostic]) -> Build:
-    """Only the site's own objects: nothing is fetched, and no rule is run."""
+def read_without_checks(site: Site, load_diagnostics: list[Diagnostic]) -> Build:
+    """A Build with only the site's own objects: nothing is fetched, and no rule is run."""
     declared, diagnostics = read_declarations(site)
     return Build(site, [*load_diagnostics, *diagnostics], declared.network)
 
 
 def build(site: Site, load_diagnostics: list[Diagnostic], store: Store, writing: bool = True) -> Build:
-    """Each stage adds to `diagnostics`, and raises Refused if the next one could not run."""
+    """Run the stages in order. Each adds to `diagnostics`, and raises Refused if the next one could not run."""
     declared, found = read_declarations(site)
     diagnostics = [*load_diagnostics, *found]
     try:
@@ -58,22 +58,22 @@ def build(site: Site, load_diagnostics: list[Diagnostic], store: Store, writing:
         emitted = emit(declared, layers, diagnostics)
         diagnostics += check_site_services(declared, emitted)
     except Refused as refusal:
-        return _checked(declared, [*diagnostics, *refusal.diagnostics], releases={})
+        return _with_values_checked(declared, [*diagnostics, *refusal.diagnostics], releases={})
     except EnvironmentFailure:
         # The user's own errors come first: fixing them may make the download needless.
-        result = _checked(declared, diagnostics, releases={})
+        result = _with_values_checked(declared, diagnostics, releases={})
         if has_errors(result.diagnostics):
             return result
         raise
 
-    result = _checked(declared, diagnostics, emitted.releases)
+    result = _with_values_checked(declared, diagnostics, emitted.releases)
     if has_errors(result.diagnostics):
         return result
     return _with_output(result, declared, emitted, previous, writing)
 
 
 def _check_objects(declared: Declarations, diagnostics: list[Diagnostic]) -> None:
-    """An invalid setting stops the compile here. An invalid object does not, as no later stage depends on it."""
+    """Check each component's objects. Raises Refused after an invalid setting, but not after an invalid object."""
     will_fetch = declared.target is not None and not has_errors(diagnostics)
     for component in declared.components:
         diagnostics += component.check_objects(will_fetch)
@@ -115,8 +115,10 @@ def _link(
     return layers
 
 
-def _checked(declared: Declarations, diagnostics: list[Diagnostic], releases: Mapping[str, Release]) -> Build:
-    """Add the last check, of the charts' values. It sees them as patched if the compile got as far as `releases`."""
+def _with_values_checked(
+    declared: Declarations, diagnostics: list[Diagnostic], releases: Mapping[str, Release]
+) -> Build:
+    """Run the last check, of the charts' values. `releases` has the patched values, if the compile got that far."""
     for component in declared.components:
         release = releases.get(component.name)
         diagnostics += component.check_values(release.values if release else None)

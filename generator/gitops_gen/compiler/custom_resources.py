@@ -43,7 +43,7 @@ def _copied_resources(layers: Sequence[Layer]) -> Iterator[Resource]:
 
 
 def _definitions(crd_set: CrdSet, store: Store) -> list[Manifest]:
-    """Files that an earlier release vendored have not passed today's checks."""
+    """Parse a snapshot's CRDs. That may fail, as an earlier release may have vendored them with fewer checks."""
     assert crd_set.snapshot
     try:
         return store.definitions(crd_set.snapshot)

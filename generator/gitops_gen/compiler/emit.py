@@ -1,4 +1,4 @@
-"""Hand the layers to the target, patch what it returns, and see that the patches left the CRDs safe."""
+"""Hand the layers to the target, patch what it returns, and check that the patches left the CRDs safe."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -88,7 +88,7 @@ def _identity(release: Release) -> tuple[str, ...]:
 
 
 def _patched(target: Target, patcher: Patcher, manifest: Manifest, diagnostics: list[Diagnostic]) -> Manifest:
-    """The layers' own objects were patched before the checks. Doing so again only reaches what the target added."""
+    """Apply the matching patches. The layers' own objects have them already, so only the target's objects change."""
     for patch in patcher.matching(manifest):
         before, manifest = manifest, merge(manifest, patch.body)
         diagnostics += _check_protection(target, patch, before, manifest)
@@ -112,7 +112,7 @@ def _protections(target: Target, manifest: Manifest) -> Mapping[str, Any]:
 
 
 def _check_holds(site: Site, target: Target, layers: Sequence[Layer]) -> Iterator[Diagnostic]:
-    """The gate relies on the hold, so a target must not leave it out unnoticed."""
+    """Report `atomic` on a target that writes no hold, as the gate would rely on that hold."""
     if not target.emits_holds and any(layer.hold for layer in layers):
         message = f"{target.title} cannot make a change take effect all at once"
         yield BAD_SETTING.at(site.at("metallb", "atomic"), "atomic", message, "remove `atomic`")

@@ -14,7 +14,7 @@ from gitops_gen.site.model import Site
 
 
 def readme(declared: Declarations, site_path: str, emitted: Emitted) -> bytes:
-    """The site's name stays out, as by default it is that of a folder, which may be the clone's."""
+    """The README's text. It omits the site's name, which defaults to a folder's and may differ between clones."""
     site = declared.site
     title = "Components"
     parts = ReadmeParts([], [], [], [])
@@ -49,7 +49,7 @@ def _bootstrap(site: Site, site_path: str, emitted: Emitted) -> str:
 
 
 def _diagram(layers: Sequence[Layer]) -> str:
-    """Names and versions hold only letters, digits and a few signs, so Mermaid's quotes are safe."""
+    """A Mermaid chart of the layers. Names and versions cannot hold a quote, so nothing needs escaping."""
     ids = {layer.name: f"layer{number}" for number, layer in enumerate(layers)}
     lines = [f'{ids[layer.name]}["{_label(layer)}"]' for layer in layers]
     for layer in layers:

@@ -37,7 +37,7 @@ def plan_substitution(
     site: Site, target: Target | None, copies: Sequence[Copy]
 ) -> tuple[Substitution, list[Diagnostic]]:
     has_dollars = _has_dollars(site, copies)
-    uses = list(_uses(site, copies)) if has_dollars else []
+    uses = list(_variable_uses(site, copies)) if has_dollars else []
     if target is None:
         # The site is already invalid. Its variables are taken as unknown values, which causes no further errors.
         return Substitution(has_errors(uses), has_dollars, {}, complete=False), []
@@ -62,11 +62,12 @@ def plan_substitution(
 
 
 def _has_dollars(site: Site, copies: Sequence[Copy]) -> bool:
-    """Most sites have none, and skip the search for variables."""
+    """Whether any input holds a `$`. Most sites have none, and skip the search for variables."""
     return any("$" in source.text for source in site.files) or any(b"$" in copy.content for copy in copies)
 
 
-def _uses(site: Site, copies: Sequence[Copy]) -> Iterator[Diagnostic]:
+def _variable_uses(site: Site, copies: Sequence[Copy]) -> Iterator[Diagnostic]:
+    """Yield a diagnostic for each `${VAR}`. It has no message yet, and is shown only if the target has no variables."""
     starts: list[KeyPath] = [(key,) for key in (*OBJECT_SECTIONS, "patches")]
     starts += chart_values_sections(site)
     for start in starts:
@@ -96,7 +97,9 @@ def _read_variables(site: Site, setting: KeyPath) -> Variables:
 
 def _variables_of(document: Any, span: Span | None) -> dict[str, str | None]:
     kind = dig(document, "kind") if dig(document, "apiVersion") else None
-    sections = [document.get("data") or {}, document.get("stringData") or {}] if kind else [document]
+    sections = [document]
+    if kind:
+        sections = [document.get("data") or {}, document.get("stringData") or {}]
     variables: dict[str, str | None] = {}
     for values in sections:
         if not isinstance(values, dict) or kind not in (None, "ConfigMap", "Secret"):
@@ -107,7 +110,7 @@ def _variables_of(document: Any, span: Span | None) -> dict[str, str | None]:
 
 
 def _without_secrets(values: dict[str, Any]) -> dict[str, str | None]:
-    """A secret may not reach a message or the lock, so the checks treat its value as unknown."""
+    """The values as strings, with None for each secret, so that no secret reaches a message or the lock."""
     secret_names = {found.path[0] for found in find_secrets(values)}
     variables = {}
     for name in values:

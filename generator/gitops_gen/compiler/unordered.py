@@ -1,4 +1,4 @@
-"""What a site may not ask of a target that applies all of its files at once."""
+"""The settings that cannot work on a target whose files are all applied at once."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ _OTHER_TARGET = "use a target that orders the layers, such as `flux` or `argocd`
 
 
 def check_needs_no_order(site: Site, target: Target) -> Iterator[Diagnostic]:
-    """Runs before anything is fetched."""
+    """Report each release and each `needs`, as both require an order. This runs before anything is fetched."""
     cause = f"{target.title} applies everything at once"
     install = dig(site.data, "metallb", "install")
     if site.get("metallb") and install is not False and install is not UNKNOWN:

@@ -22,9 +22,11 @@ AddressRow = dict[str, Any]
 
 
 def address_rows(sites: Sequence[SiteOutcome], within: Range | None = None) -> list[AddressRow]:
-    """In address order: every pool's entries, or those that touch `within`."""
+    """A row for each entry of each pool, in address order. With `within`, only the entries that overlap it."""
     files = {site.path: display_name(site.path) for site in sites}
-    claims = [(claim, site) for site in sites for claim in site.claims]
+    claims = []
+    for site in sites:
+        claims += [(claim, site) for claim in site.claims]
     rows = []
     for claim, site in sorted(claims, key=lambda pair: pair[0]):
         if within is None or claim.range.intersection(within):

@@ -34,8 +34,8 @@ def entry_for(outcome: SiteOutcome, inputs: Inputs, tree: Mapping[str, bytes]) -
         "routers": outcome.routers,
         "exclusive": outcome.exclusive,
         "allowed": outcome.allowed,
-        "notes": list(map(_stored, outcome.diagnostics)),
-        "unused": list(map(_stored, outcome.unused)),
+        "notes": list(map(_note_to_json, outcome.diagnostics)),
+        "unused": list(map(_note_to_json, outcome.unused)),
         "links": inputs.links,
         "inputs": list(map(str, inputs.contents)),
         "files": list(tree),
@@ -45,7 +45,7 @@ def entry_for(outcome: SiteOutcome, inputs: Inputs, tree: Mapping[str, bytes]) -
 
 
 class BuildCache:
-    """One cache entry per work tree. The work tree is in its name, as the output's paths start there."""
+    """Keeps one page of entries for each work tree. Paths in the output are relative to it, so it names the page."""
 
     def __init__(self) -> None:
         self._pages: dict[str, dict[str, CacheEntry]] = {}
@@ -55,7 +55,7 @@ class BuildCache:
         self._source = cache(_source)  # showing a note scans its whole source for secrets, once for each Source
 
     def recall(self, path: Path, with_output: bool) -> SiteOutcome | None:
-        """The site as it last passed, if its inputs are the same; `with_output`, only if it is also up to date."""
+        """The site as it last passed. None if its inputs have changed or, with `with_output`, if its output has."""
         _, page = self._page(path)
         entry = page.get(str(path))
         if not entry or not self._is_current(entry, with_output):
@@ -72,8 +72,8 @@ class BuildCache:
             inputs=list(map(Path, entry["inputs"])),
             links=list(entry["links"]),
             files=entry["files"],
-            diagnostics=[_restored(note, self._source) for note in entry["notes"]],
-            unused=[_restored(note, self._source) for note in entry["unused"]] if with_output else (),
+            diagnostics=[_note_from_json(note, self._source) for note in entry["notes"]],
+            unused=[_note_from_json(note, self._source) for note in entry["unused"]] if with_output else (),
         )
 
     def remember(self, path: Path, entry: CacheEntry) -> None:
@@ -118,16 +118,16 @@ def _page_name(folder: Path) -> str:
     return f"passed/{_digest([os.fsencode(work_tree(folder) or '')])}"
 
 
-def _stored(note: Diagnostic) -> dict[str, Any]:
-    related = [[_stored_span(label.span), label.message] for label in note.related]
-    return note._asdict() | {"span": _stored_span(note.span), "related": related}
+def _note_to_json(note: Diagnostic) -> dict[str, Any]:
+    related = [[_span_to_json(label.span), label.message] for label in note.related]
+    return note._asdict() | {"span": _span_to_json(note.span), "related": related}
 
 
-def _stored_span(span: Span | None) -> list[Any] | None:
+def _span_to_json(span: Span | None) -> list[Any] | None:
     return [os.path.abspath(span.source.name), span.start, span.end] if span else None
 
 
-def _restored(stored: dict[str, Any], source_of: Callable[[str], Source]) -> Diagnostic:
+def _note_from_json(stored: dict[str, Any], source_of: Callable[[str], Source]) -> Diagnostic:
     def span(place: list[Any] | None) -> Span | None:
         if place is None:
             return None
@@ -139,7 +139,7 @@ def _restored(stored: dict[str, Any], source_of: Callable[[str], Source]) -> Dia
 
 
 def _source(path: str) -> Source:
-    """A note points into the site's inputs, which have just been found the same."""
+    """Read the file that a cached note points into. It is one of the site's inputs, and so is unchanged."""
     return decode(_read(path), display_name(Path(path)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from gitops_gen.compiler.build import Build, build, read_only
+from gitops_gen.compiler.build import Build, build, read_without_checks
 from gitops_gen.diagnostics.errors import Refused
 from gitops_gen.diagnostics.model import Diagnostic, blocks
 from gitops_gen.fleet.build_cache import CacheEntry, entry_for
@@ -38,17 +38,19 @@ class SiteCompiler:
         self.store = Store(options.offline, options.checking, options.planning)
 
     def __call__(self, path: Path) -> Compiled | None:
-        """None for a file that was found by its name, and is plainly another tool's."""
+        """Compile a site. None if the file is only named like a site, and plainly belongs to another tool."""
         compiled = self._compile(path)
         diagnostics = compiled.outcome.diagnostics if compiled.outcome else compiled.read_errors
-        return None if blocks(diagnostics) and self.skips(path) else compiled
+        if blocks(diagnostics) and self.skips(path):
+            return None
+        return compiled
 
     def skips(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self.options.scope)) and belongs_to_another_tool(path)
 
     def load_only(self, path: Path) -> Build:
         """A site's own objects, with nothing fetched or checked. Raises Refused if it cannot be read."""
-        return read_only(*load_site(path, self.files))
+        return read_without_checks(*load_site(path, self.files))
 
     def _compile(self, path: Path) -> Compiled:
         options = self.options
@@ -63,7 +65,7 @@ class SiteCompiler:
             return Compiled(outcome, [])
 
         outcome = outcome._replace(files=[*result.files, LOCK_NAME], unused=unused_entries(site, used))
-        # The cache holds only what is true of the site whatever is committed, so the gate comes after it.
+        # The cache entry must not depend on the base commit, so it is made before the gate runs.
         is_cacheable = options.writing and not (blocks(diagnostics) or options.overriding or options.planning)
         cache_entry = entry_for(outcome, site.inputs, _files_on_disk(result)) if is_cacheable else None
         outcome = outcome._replace(changes=result.changes, previous=result.previous)
@@ -74,7 +76,7 @@ class SiteCompiler:
         return Compiled(outcome, [], cache_entry)
 
     def _run_gate(self, result: Build) -> "GateResult | None":
-        """None if the output is up to date and committed. `check` does not look at the output on disk."""
+        """Check the change for hazards. None if the run compared the output, and it is up to date and committed."""
         if self.options.writing and not (result.changes or self.baselines.differs_on_disk(result.site.output)):
             return None
         from gitops_gen.plan.hazards.gate import check_change
@@ -115,7 +117,7 @@ def _exclusive_names(site: Site) -> dict[str, dict[str, str]]:
 
 
 def _files_on_disk(result: Build) -> dict[str, bytes]:
-    """As they will be once the changes are written."""
+    """The output's files and its lock, as they will be once the changes are written."""
     assert result.lock and result.files
     written_lock = next((change.new for change in result.changes if change.path == LOCK_NAME), None)
     # A lock of an older format stays as it is for as long as it says the same.

@@ -44,7 +44,7 @@ class Conflict(NamedTuple):
 
 
 class ConflictFinder:
-    """Finds the conflicts that involve a site of this run. One between two other sites is ignored, and hides none."""
+    """Finds the conflicts that involve a site of this run, and ignores those between two other sites."""
 
     def __init__(self, sites: Sequence[SiteOutcome], in_run: Collection[Path], load: Callable[[Path], "Build"]) -> None:
         self._sites = sites
@@ -74,7 +74,8 @@ class ConflictFinder:
     def _pairs_with_one_output(self) -> Iterator[tuple[SiteOutcome, SiteOutcome]]:
         owners: dict[Path, SiteOutcome] = {}
         for site in self._sites:
-            if (first := owners.setdefault(site.output, site)) is not site:
+            first = owners.setdefault(site.output, site)
+            if first is not site:
                 yield first, site
         # generated/NAME may lie inside another site's generated/, but not among that site's own folders.
         for site in self._sites:
@@ -149,11 +150,17 @@ class ConflictFinder:
 
 
 def _pools(sites: Sequence[SiteOutcome]) -> list[tuple[Range, _SiteClaim]]:
-    return [(claim.range, _SiteClaim(site, claim)) for site in sites for claim in site.claims]
+    pools = []
+    for site in sites:
+        pools += [(claim.range, _SiteClaim(site, claim)) for claim in site.claims]
+    return pools
 
 
 def _routers(sites: Sequence[SiteOutcome]) -> list[tuple[Range, _SiteClaim]]:
-    return [(claim.range, _SiteClaim(site, claim)) for site in sites for claim in site.routers]
+    routers = []
+    for site in sites:
+        routers += [(claim.range, _SiteClaim(site, claim)) for claim in site.routers]
+    return routers
 
 
 def _destinations(site: SiteOutcome) -> Iterator[tuple[str, str, str]]:

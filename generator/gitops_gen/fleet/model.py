@@ -22,13 +22,13 @@ class RunOptions(NamedTuple):
     target: str | None = None
     out: Path | None = None
     base: str | None = None  # None: what the branch last published
-    scope: Sequence[Path] = ()  # folders whose every site is in the run, so that a lock there must have one
+    scope: Sequence[Path] = ()  # folders whose sites are all in the run, so any other output there is orphaned
     planning: bool = False  # keep each Build, and do without CRDs that are not available
     services: "LiveServices | None" = None  # from `plan --services`
 
     @property
     def overriding(self) -> bool:
-        """The result is not the site's own output."""
+        """Whether `--target` or `--out` makes the result differ from the site's own output."""
         return bool(self.target or self.out)
 
 
@@ -60,7 +60,7 @@ class SiteOutcome(NamedTuple):
     files: Sequence[str] = ()  # below `output`, with the lock; empty if it did not compile
     changes: Sequence["FileChange"] = ()
     diagnostics: Sequence[Diagnostic] = ()  # after `allow`
-    unused: Sequence[Diagnostic] = ()  # notes on `allow` entries, which another site's hazard may yet use
+    unused: Sequence[Diagnostic] = ()  # notes on unused `allow` entries; a conflict between sites may use one
     span: Span | None = None
     previous: "Lock | None" = None
     # These two are kept only for `plan`, and only if the site may have changed.

@@ -54,11 +54,12 @@ def _print_diffs(sites: Sequence[SiteOutcome]) -> None:
     from gitops_gen.output.diff import diff_lines
 
     for site in sites:
-        print("\n".join(line for change in site.changes for line in diff_lines(site.output, change)))
+        for change in site.changes:
+            print("\n".join(diff_lines(site.output, change)))
 
 
 def _write_all(sites: Sequence[SiteOutcome]) -> None:
-    """Every site is staged before any is moved into place."""
+    """Stage every site's files, and only then move any into place."""
     with ExitStack() as stack:
         for site in sites:
             stack.enter_context(staged(site.output, site.changes, site.previous))

@@ -45,19 +45,22 @@ def compile_sites(paths: Sequence[Path], options: RunOptions) -> Run:
 
 
 def compile_arguments(arguments: Sequence[Path], options: RunOptions) -> Run:
-    """The sites that a command line names. A folder with none is wrong usage, unless its last site was just deleted."""
+    """Compile the sites that a command line names. A folder must hold a site, unless its last was just deleted."""
     paths = find_sites(arguments, may_be_empty=True)
     if (options.target or options.out) and len(paths) > 1:
         raise UsageFailure("--target and --out apply to one site", "name the site")
     scope = scope_of(arguments)
     run = compile_sites(paths, options._replace(scope=scope))
-    if not (run.diagnostics or any(removals({}, folders_without(scope, run.paths), (), run.baselines))):
+    if run.diagnostics:
+        return run
+    empty_folders = folders_without(scope, run.paths)
+    if not any(removals({}, empty_folders, (), run.baselines)):
         require_sites(arguments, run.paths, skipped=sorted(set(paths) - set(run.paths)))
     return run
 
 
 def load_sites() -> Run:
-    """Which addresses the fleet holds. Nothing is fetched, and the only errors are sites that cannot be read."""
+    """Read every site for its addresses. Nothing is fetched, and the only errors are sites that cannot be read."""
     paths = find_sites([])
     fleet = _Fleet(RunOptions(scope=scope_of([])))
     run = Run(paths, [], [], fleet.baselines)
@@ -85,7 +88,7 @@ class _Fleet:
         return SiteCompiler(self.options, self.baselines)
 
     def compile(self, paths: Sequence[Path]) -> tuple[list[SiteOutcome], list[Diagnostic]]:
-        outcomes = {path: self._if_unchanged(path) for path in paths}
+        outcomes = {path: self._recall_if_unchanged(path) for path in paths}
         pending = [path for path, outcome in outcomes.items() if not outcome]
         results = run_all(self.compiler, pending, parallel=not self.options.planning) if pending else []
         read_errors = []
@@ -109,7 +112,7 @@ class _Fleet:
         return outcome_of(self.compiler.load_only(path))
 
     def conflicts(self, outcomes: list[SiteOutcome], paths: Sequence[Path]) -> tuple[list[Diagnostic], set[str]]:
-        """The conflicts between sites that are not allowed, and the `allow` entries that the others used."""
+        """The conflicts between sites that no `allow` entry covers, and the keys of the entries that cover one."""
         neighbours = self._neighbours(outcomes, paths)
         conflicts = ConflictFinder([*neighbours, *outcomes], set(paths), lambda path: self.compiler.load_only(path))
         diagnostics = list(conflicts.shared_outputs())
@@ -133,15 +136,19 @@ class _Fleet:
         return check_removed_sites(outputs, self.options.scope, known_keys, self.skipped, self.baselines)
 
     def sites_around(self, outcomes: Sequence[SiteOutcome], in_run: Sequence[Path]) -> Iterator[SiteOutcome]:
-        """The other sites of their repositories."""
+        """The sites that share a repository with `outcomes`, and are not in the run."""
         return self._load_all(self._paths_around(outcomes) - set(in_run))
 
-    def _if_unchanged(self, path: Path) -> SiteOutcome | None:
+    def _recall_if_unchanged(self, path: Path) -> SiteOutcome | None:
         """The site as it last passed, if it is up to date and committed."""
         self.baselines.commit(path.parent)  # read the base once, before any fork
-        outcome = None if self.options.overriding else self.cache.recall(path, with_output=True)
-        commit = self.baselines.commit(outcome.output) if outcome else None
-        if outcome is None or commit is None:
+        if self.options.overriding:
+            return None
+        outcome = self.cache.recall(path, with_output=True)
+        if outcome is None:
+            return None
+        commit = self.baselines.commit(outcome.output)
+        if commit is None:
             return outcome
         # The cache has just checked the bytes on disk, so they need comparing with a committed version only once.
         version = commit.version_of(outcome.output)
@@ -154,9 +161,13 @@ class _Fleet:
     def _neighbours(self, outcomes: list[SiteOutcome], in_run: Sequence[Path]) -> Iterator[SiteOutcome]:
         """The sites outside the run that one in it could conflict with."""
         paths = self._paths_around([site for site in outcomes if site.domain or site.exclusive])
-        rendered_before = [site for site in outcomes if site.previous]
-        paths.update((site.output / site.previous.site).resolve() for site in rendered_before if site.previous)
-        return self._load_all(paths - set(in_run) - {site.path.resolve() for site in rendered_before})
+        own_paths = set(in_run)
+        for site in outcomes:
+            if site.previous:
+                # The lock in this site's output folder may have been written by another site.
+                paths.add((site.output / site.previous.site).resolve())
+                own_paths.add(site.path.resolve())
+        return self._load_all(paths - own_paths)
 
     def _paths_around(self, outcomes: Sequence[SiteOutcome]) -> set[Path]:
         paths: set[Path] = set()
@@ -166,7 +177,7 @@ class _Fleet:
         return paths
 
     def _load_all(self, paths: set[Path]) -> Iterator[SiteOutcome]:
-        """Those that cannot be read are left out."""
+        """Load each site, and skip any that cannot be read."""
         for path in sorted(paths):
             with suppress(Refused):
                 yield self.load(path)

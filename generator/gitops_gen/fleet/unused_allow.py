@@ -16,7 +16,7 @@ def unused_notes(
     baselines: Baselines,
     sites_outside_run: Callable[[], Iterable[SiteOutcome]],
 ) -> Iterator[Diagnostic]:
-    """An inherited entry is reported only if every site that inherits it is in the run, and none uses it."""
+    """Yield the notes to show. An inherited entry gets one only if all its sites are in the run, and none uses it."""
     inherited: dict[tuple[Path, str], Diagnostic] = {}
     not_using: Counter[tuple[Path, str]] = Counter()
     for site in outcomes:
@@ -38,7 +38,7 @@ def unused_notes(
 def _unused_by(
     site: SiteOutcome, used_between_sites: Collection[str], baselines: Baselines
 ) -> Iterator[tuple[Path, Diagnostic]]:
-    """Each note, with the file that has its entry."""
+    """Yield the note on each of a site's unused entries, with the file that holds the entry."""
     if not site.unused:
         return
     in_force = entries_in_force(site.allowed, site.output, baselines)
