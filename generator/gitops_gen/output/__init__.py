@@ -1,1 +1,1 @@
-"""Write: the generated tree, its lock, and how it differs from the disk."""
+"""The output on disk: its lock, how it differs from a build, and how it is written."""

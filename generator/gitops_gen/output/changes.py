@@ -41,20 +41,20 @@ def compare(
 
 
 def differences(folder: Path, desired: Mapping[str, bytes | None], exactly: Collection[str] = ()) -> list[FileChange]:
-    """A file that differs only in style is no change, unless it is listed in `exactly`."""
+    """Compare `desired` with the disk. A file that differs only in style is no change, unless it is in `exactly`."""
     folder_exists = folder.exists()
     changes = []
     for path, new in desired.items():
         old = read_if_present(f"{folder}/{path}") if folder_exists else None
         if old == new:
             continue
-        if old is None or new is None or path in exactly or not means_the_same(path, old, new):
+        if old is None or new is None or path in exactly or not _differs_only_in_style(path, old, new):
             changes.append(FileChange(path, old, new))
     return changes
 
 
-def means_the_same(path: str, old: bytes, new: bytes) -> bool:
-    """A formatter may restyle a file without making it stale."""
+def _differs_only_in_style(path: str, old: bytes, new: bytes) -> bool:
+    """Whether a formatter could have made one version from the other. That does not make a file stale."""
     if path.endswith(".md"):
         return _words(old) == _words(new)
     if path.endswith((".yaml", ".yml", ".json")) and "/templates/" not in path:

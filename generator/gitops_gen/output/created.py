@@ -16,7 +16,7 @@ def remember_created(path: Path, content: bytes) -> None:
 
 
 def was_created(path: Path, content: bytes) -> bool:
-    """Only if the file is exactly as we wrote it, so that replacing it loses nothing of the user's."""
+    """Whether we created the file with exactly this content, so that replacing it loses nothing of the user's."""
     return read_entry(_entry_name(path, content)) is not None
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from difflib import unified_diff
-from itertools import repeat
 from pathlib import Path
 
 from gitops_gen.output.changes import FileChange
@@ -33,8 +32,9 @@ def diff_lines(folder: Path, change: FileChange) -> Iterator[str]:
         yield f"@@ -{start + 1},{len(old)} +{start + 1},{len(new)} @@ too long to show"
     else:
         # Blank lines replace the shared start, so that the line numbers are right.
-        padding = list(repeat("", start))
-        yield from map(printable, list(unified_diff(padding + old, padding + new, lineterm=""))[2:])
+        padding = [""] * start
+        _old_header, _new_header, *hunks = unified_diff(padding + old, padding + new, lineterm="")
+        yield from map(printable, hunks)
 
 
 def _redacted_lines(content: bytes | None) -> list[str]:

@@ -35,7 +35,7 @@ def _folder_of(path: Path) -> str:
 
 
 def _parents_from_the_top(folder: Path) -> list[Path]:
-    """In git, no folder outside the repository is locked."""
+    """The folder's parents, outermost first. In git they start at the top of the repository."""
     top = work_tree(folder) or Path(folder.anchor)
     return [parent for parent in reversed(folder.parents) if parent.is_relative_to(top)]
 

@@ -82,7 +82,7 @@ def parse_lock(content: bytes, path: Path) -> Lock:
 
 
 def _from_format_1(data: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has MetalLB's version, backend and namespace only in the record of its release."""
+    """Convert a lock of format 1, which has MetalLB's version, backend and namespace only in its release's record."""
     release = dict(data["releases"]["metallb"])
     metallb = {"version": release["version"], "backend": release.pop("backend"), "namespace": release["namespace"]}
     return {**data, "metallb": metallb, "releases": {**data["releases"], "metallb": release}}

@@ -42,7 +42,7 @@ def write(folder: Path, changes: Sequence[FileChange], previous: Lock | None = N
 
 
 def _in_safe_order(changes: Sequence[FileChange], previous: Lock | None) -> list[FileChange]:
-    """At every moment the lock on disk must list every file that we wrote, or the next run would refuse to touch it."""
+    """Order the writes so that the lock on disk always lists every file of ours. The next run touches no other."""
     lock = [change for change in changes if change.path == LOCK_NAME]
     files = [change for change in changes if change.path != LOCK_NAME]
     files.sort(key=lambda change: change.new is None)  # deletions go last
@@ -56,7 +56,7 @@ def _in_safe_order(changes: Sequence[FileChange], previous: Lock | None) -> list
 
 
 def _prepare(folder: Path, stage: Path, steps: Sequence[FileChange], replaces_lock: bool) -> None:
-    """Each step's content is staged under the step's number."""
+    """Stage each step's content under the step's number, and create the folders of the new files."""
     for number, change in enumerate(steps):
         if change.new is not None:
             _write(f"{stage}/{number}", change.new, durable=replaces_lock and change.path == LOCK_NAME)
