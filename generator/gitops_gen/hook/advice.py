@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class _Missing(NamedTuple):
 
 
 def advise(top: Path, unstaged: Unstaged, is_stale: bool) -> None:
-    """`is_stale` says that the check hook has already reported the output as out of date."""
+    """Print what the commit lacks, and the commands that add it. `is_stale`: stale output is already reported."""
     missing = _sort_by_remedy(top, unstaged)
     show(list(_diagnostics(missing, is_stale)))
 
@@ -51,7 +52,7 @@ def advise(top: Path, unstaged: Unstaged, is_stale: bool) -> None:
 
 
 def _sort_by_remedy(top: Path, unstaged: Unstaged) -> _Missing:
-    output_files = [path for paths in unstaged.outputs.values() for path in paths]
+    output_files = list(chain.from_iterable(unstaged.outputs.values()))
     ignored = _ignored_by_git(top, unstaged.inputs + output_files)
     return _Missing(
         inputs=[path for path in unstaged.inputs if path not in ignored],
@@ -70,7 +71,7 @@ def _ignored_by_git(top: Path, paths: Sequence[str]) -> set[str]:
 
 
 def _outputs_to_add(unstaged: Unstaged, ignored: set[str]) -> list[str]:
-    """Name a folder in place of its files, where that stages nothing of the user's."""
+    """The output paths for `git add`: a folder in place of its files, where that stages nothing of the user's."""
     whole_folders = set(unstaged.whole_folders)
     to_add = []
     for folder, paths in unstaged.outputs.items():

@@ -27,7 +27,7 @@ def check_commit(top: Path, checking: bool, base: str | None = None) -> int:
     if unstaged.is_empty:
         return status
 
-    from gitops_gen.hook.advice import advise
+    from gitops_gen.hook.advice import advise  # a commit that passes does not load it
 
     sys.stdout.flush()  # pre-commit joins both streams, and the commands must come last
     advise(top, unstaged, is_stale=bool(status))
@@ -35,7 +35,7 @@ def check_commit(top: Path, checking: bool, base: str | None = None) -> int:
 
 
 def _base_of_amend(top: Path) -> str | None:
-    """An amended commit leaves the history, so its parent is the base. None to use the default base.
+    """During `git commit --amend`, the parent of the commit that is replaced. None to use the default base.
 
     This matters only in a repository that has published nothing. Otherwise the default base already skips the commit.
     """

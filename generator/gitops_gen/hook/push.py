@@ -47,7 +47,7 @@ def read_updates(lines: Iterable[bytes]) -> list[Update]:
 
 
 def update_from_pre_commit() -> Update:
-    """pre-commit passes on only the first ref of a push. It names no commits when the whole history is new."""
+    """The push as pre-commit describes it: only its first ref, and no commits if the whole history is new."""
     return Update(
         remote_ref=os.environ["PRE_COMMIT_REMOTE_BRANCH"],
         old_commit=os.environ.get("PRE_COMMIT_FROM_REF", ""),
@@ -106,7 +106,7 @@ def _checkout(top: Path, commit: str) -> Iterator[Path]:
 
 
 def _link_submodules(top: Path, folder: Path) -> None:
-    """A site may extend a file in a submodule, which `git checkout-index` leaves empty."""
+    """Link each submodule into the copy. A site may extend a file in one, and `checkout-index` leaves it empty."""
     for entry in split_entries(git_output(folder, "ls-files", "-z", "--stage")):
         if entry.startswith(_SUBMODULE_MODE):
             name = entry.partition("\t")[2]

@@ -15,7 +15,7 @@ _LAST_CHARACTER = chr(0x10FFFF)
 
 
 class Unstaged(NamedTuple):
-    """All paths start at the top of the work tree."""
+    """What the commit lacks. All paths are relative to the top of the work tree."""
 
     inputs: list[str]
     outputs: dict[str, list[str]]  # by output folder
@@ -46,7 +46,7 @@ class _GitIndex:
         return [self.top / name for name in self.sorted_names if f"/{name}".endswith(f"/{LOCK_NAME}")]
 
     def name(self, path: Path) -> str | None:
-        """None for what no commit here can hold: a path outside the work tree, or in a submodule."""
+        """The path as git names it. None if it is outside the work tree, or in a submodule."""
         with_slash = os.path.join(path, "")
         if not with_slash.startswith(self._prefix):
             return None
@@ -115,7 +115,7 @@ def _symbolic_links(paths: Sequence[str]) -> Iterator[Path]:
 
 
 def _untracked_sites(index: _GitIndex, outcomes: Sequence[SiteOutcome]) -> Iterator[Path]:
-    """A site is no longer a draft once its output is in the index."""
+    """The site files that git does not track, although their output is in the index."""
     in_use = {outcome.output for outcome in outcomes}
     for lock in index.locks():
         if lock.parent in in_use or not lock.is_file():
@@ -126,7 +126,7 @@ def _untracked_sites(index: _GitIndex, outcomes: Sequence[SiteOutcome]) -> Itera
 
 
 def _leftovers(top: Path, other_files: Mapping[str, set[str]]) -> Iterator[str]:
-    """Of the tracked files in each output folder that are not generated now, those that HEAD's lock lists.
+    """The tracked files that HEAD's lock lists, and that are no longer generated.
 
     pre-commit restores a file whose deletion is not staged while we run, so the disk does not show them.
     """
