@@ -11,7 +11,7 @@ from gitops_gen.routers.sites import for_each_site
 
 
 def with_announcers(rows: Sequence[AddressRow]) -> tuple[list[AddressRow], list[Diagnostic]]:
-    """`announcedBy` is None for a site that does not compile, whose errors are returned."""
+    """Add `announcedBy` to each row. It is None for a site that does not compile, whose errors are also returned."""
     completed = []
     errors = []
     announcers = {}

@@ -36,7 +36,8 @@ def sessions_as_table(sessions: Sequence[NodeSession]) -> str:
         if len(prefixes) > _MOST_PREFIXES:
             cells["prefixes"] = f"{', '.join(prefixes[:_MOST_PREFIXES])} and {len(prefixes) - _MOST_PREFIXES:,} more"
         cells["node"] = cells["node"] or "?"
-        cells["nodeAddress"] = "?" if session.missing else cells["nodeAddress"]
+        if session.missing:
+            cells["nodeAddress"] = "?"
         rows.append([cells[column] or "-" for column in _TABLE_COLUMNS])
     return as_table(list(_TABLE_COLUMNS.values()), rows)
 
@@ -55,7 +56,10 @@ def sessions_as_json(sessions: Sequence[NodeSession]) -> str:
 
 def missing_addresses(sessions: Sequence[NodeSession]) -> list[str]:
     """One line for each site that lacks a node's address."""
-    advice = {session.site: session.missing for session in reversed(sessions) if session.missing}
+    advice: dict[str, str] = {}
+    for session in sessions:
+        if session.missing:
+            advice.setdefault(session.site, session.missing)
     return [printable(f"{site} lacks the addresses of some nodes: {advice[site]}.") for site in sorted(advice)]
 
 
@@ -99,7 +103,9 @@ def _cells(session: NodeSession) -> dict[str, str]:
             cells[column] = "yes" if value else "no"
         else:
             cells[column] = "" if value is None else str(value)
-    communities = {community for route in session.routes for community in route.communities}
+    communities: set[str] = set()
+    for route in session.routes:
+        communities.update(route.communities)
     return cells | {
         "bfd": _bfd_summary(session),
         "families": " ".join(f"ipv{family}" for family in session.families),

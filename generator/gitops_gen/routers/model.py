@@ -11,7 +11,7 @@ class Route(NamedTuple):
 
     pool: str
     addresses: Range | str  # the text of an entry whose variable is not known
-    prefix_length: int | None  # None if a variable hides it, or the family
+    prefix_length: int | None  # None if a variable hides the length, or the address family
     communities: tuple[str, ...]
     local_preference: str
 

@@ -21,7 +21,7 @@ class Prefix(NamedTuple):
 
 
 def prefixes_of(routes: Iterable[Route]) -> list[Prefix]:
-    """Routes that a variable hides have none."""
+    """The distinct prefixes of these routes. A route that a variable hides has none."""
     prefixes = []
     for route in routes:
         if isinstance(route.addresses, Range) and route.prefix_length is not None:

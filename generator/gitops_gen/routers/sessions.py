@@ -19,7 +19,7 @@ from gitops_gen.routers.sites import SiteCluster, for_each_site
 
 
 def fleet_sessions(sites: Sequence[pathlib.Path], router: str | None) -> tuple[list[NodeSession], list[Diagnostic]]:
-    """In the order of the routers' addresses, with the errors of the sites that do not compile."""
+    """The sites' sessions, sorted by router address, and the errors of the sites that do not compile."""
     sessions, errors = for_each_site(sites, sessions_of)
     if router is not None:
         sessions = [session for session in sessions if session.router == str(parse_ip(router) or router)]
@@ -27,21 +27,24 @@ def fleet_sessions(sites: Sequence[pathlib.Path], router: str | None) -> tuple[l
 
 
 def sessions_of(cluster: SiteCluster) -> list[NodeSession]:
-    view = _View(cluster)
-    return [session for peer in cluster.state.of(PEER) for session in view.sessions(peer)]
+    routing = _Routing(cluster)
+    sessions: list[NodeSession] = []
+    for peer in cluster.state.of(PEER):
+        sessions += routing.sessions(peer)
+    return sessions
 
 
 def announcers_of(cluster: SiteCluster) -> list[tuple[tuple[str, int], list[Announcer]]]:
-    """By pool and address family."""
-    view = _View(cluster)
+    """Who announces each pool, as pairs of (pool name, address family) and the announcers."""
+    routing = _Routing(cluster)
     found = []
     for pool, item in cluster.state.of(POOL).items():
         for family in sorted({addresses.family for addresses in ranges_of(item)}):
-            found.append(((pool.name, family), list(view.announcers(pool, family))))
+            found.append(((pool.name, family), list(routing.announcers(pool, family))))
     return found
 
 
-class _View:
+class _Routing:
     def __init__(self, cluster: SiteCluster) -> None:
         self.cluster = cluster
         self.state = cluster.state
@@ -50,10 +53,10 @@ class _View:
         self.announcing = announcing_nodes(self.state)
 
     def sessions(self, peer: Key) -> Iterator[NodeSession]:
-        """A node that is excluded from load balancing still has its sessions, and sends nothing."""
+        """The peer's session on each node. A node that is excluded from load balancing has one too, with no routes."""
         scope = selected(NODE, self.state.objects[peer].spec.get("nodeSelectors")) & speaker_nodes(self.state)
-        routes = [(route, set(self._names(where))) for route, where in self._routes_by_peer.get(peer, [])]
-        for node in self._names(scope):
+        routes = [(route, set(self._node_names(where))) for route, where in self._routes_by_peer.get(peer, [])]
+        for node in self._node_names(scope):
             sent = [route for route, senders in routes if node in senders or "" in senders]
             yield self._session(peer, node, tuple(dict.fromkeys(sent)))
 
@@ -66,11 +69,11 @@ class _View:
                 destination = ("l2", "every interface" if path.link == ALL_INTERFACES else str(path.link))
             scopes.setdefault(destination, []).append(path.scope & self.announcing)
         for (protocol, to), parts in scopes.items():
-            if names := self._names(union(parts)):
+            if names := self._node_names(union(parts)):
                 yield Announcer(tuple(names) if all(names) else (), protocol, to)
 
-    def _names(self, scope: LabelSet) -> list[str]:
-        """The nodes in it. Where they are not listed or named by hostname, an empty name stands for them all."""
+    def _node_names(self, scope: LabelSet) -> list[str]:
+        """The nodes in `scope`. An empty name stands for nodes that are neither listed nor selected by hostname."""
         if self.nodes.are_listed:
             return self.nodes.names_in(scope)
         names = []

@@ -37,10 +37,16 @@ def for_each_site(
         try:
             return rows_of(_compile(path, files, store)), []
         except Refused as refusal:
-            return [], [] if belongs_to_another_tool(path) else refusal.diagnostics
+            if belongs_to_another_tool(path):
+                return [], []
+            return [], refusal.diagnostics
 
-    results = run_all(work, paths, parallel=True)
-    return [row for rows, _ in results for row in rows], [error for _, errors in results for error in errors]
+    rows = []
+    errors = []
+    for site_rows, site_errors in run_all(work, paths, parallel=True):
+        rows += site_rows
+        errors += site_errors
+    return rows, errors
 
 
 def _compile(path: Path, files: SiteFiles, store: Store) -> SiteCluster:
