@@ -36,7 +36,7 @@ class Explanation(NamedTuple):
 
 
 def explanations() -> dict[str, Explanation]:
-    """By code, in alphabetical order."""
+    """Every code's explanation, keyed by its name, in alphabetical order."""
     _declare_every_code()
     entries = read_entries()
     return {
@@ -54,7 +54,7 @@ def read_entries() -> dict[str, dict[str, str]]:
 
 
 def _declare_every_code() -> None:
-    """Importing a module declares its codes."""
+    """Import every module, as each registers its codes on import."""
     for module in pkgutil.walk_packages(gitops_gen.__path__, "gitops_gen."):
         if not module.name.endswith("__main__"):
             import_module(module.name)

@@ -29,7 +29,7 @@ class Format(StrEnum):
 
 
 def show(diagnostics: Iterable[Diagnostic], style: Format = Format.TEXT) -> None:
-    """Text goes to standard error; the formats for machines go to standard output."""
+    """Print diagnostics: text on standard error, and the formats for machines on standard output."""
     diagnostics = list(diagnostics)
     if not diagnostics and style != Format.JSON:
         return
@@ -61,7 +61,7 @@ def exit_status(run: Callable[[], int | None]) -> int:
     """Run a command, and report whatever ends it. No exception gets past this function."""
     # A compile builds large trees and hardly any cycles, so frequent garbage collection would only cost time.
     gc.set_threshold(2_000_000)
-    atexit.register(gc.freeze)  # nor need the last collection walk them
+    atexit.register(gc.freeze)  # spares the collection at exit from walking those trees
     _prepare_streams()
     with _recorded_interrupts() as interrupts:
         try:
@@ -128,7 +128,7 @@ def _as_failure(error: BaseException) -> Failure:
 
 
 def _print_labelled(label: str, text: str) -> None:
-    """Further lines get a margin, so that none can pass for a command to a CI runner."""
+    """Print text after a label. Further lines get a margin, so that none can pass for a command to a CI runner."""
     from gitops_gen.secrets.text import without_credentials
 
     lines = without_credentials(text).split("\n")
@@ -154,7 +154,7 @@ def _prepare_streams() -> None:
 
 
 def _flush_or_discard(stream: TextIO) -> None:
-    """Python flushes once more on exit. If that failed, it would print the exception and change the exit status."""
+    """Flush a stream, or point it at /dev/null. If Python's own flush at exit failed, the status would change."""
     try:
         stream.flush()
     except OSError:

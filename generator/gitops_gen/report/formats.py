@@ -33,7 +33,7 @@ def where(span: Span) -> str:
 
 
 def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
-    """By position, and once each: fifty sites report an error in their shared defaults fifty times."""
+    """Sort by position, hide secrets and drop repeats, as every site reports an error in its shared defaults."""
     unique: dict[tuple[str, int, str, str, str], Diagnostic] = {}
     for item in diagnostics:
         # One bad line of `peerDefaults` is one error, but each hazard needs its own entry under `allow`.
@@ -44,7 +44,7 @@ def in_order(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 
 def without_excerpts(diagnostic: Diagnostic) -> Diagnostic:
-    """For a file in which nothing tells which values are secret."""
+    """The diagnostic with no source text to show, for a file in which any value may be a secret."""
     related = tuple(label._replace(span=line_only(label.span)) for label in diagnostic.related)
     return diagnostic._replace(span=line_only(diagnostic.span), related=related)
 
@@ -54,7 +54,7 @@ def line_only(span: Span | None) -> Span | None:
     if span is None:
         return None
     line, _ = position(span)
-    blank = "".ljust(line - 1, "\n")
+    blank = "\n" * (line - 1)
     return Span(Source(span.source.name, blank), len(blank), len(blank))
 
 
@@ -101,19 +101,22 @@ def as_github(diagnostics: Sequence[Diagnostic]) -> str:
         properties["title"] = f"{item.severity}[{item.code}]"
         listed = ",".join(f"{key}=" + _escape(str(value), "%\r\n:,") for key, value in properties.items())
         others = [f"{label.message}: {where(label.span)}" for label in item.related if label.span]
-        parts = [item.message, *others, *(f"help: {item.hint}".split("\n") if item.hint else [])]
+        parts = [item.message, *others]
+        if item.hint:
+            parts += f"help: {item.hint}".split("\n")
         message = _escape("\n".join(map(printable, parts)), "%\n")
-        lines.append(f"::{'notice' if item.severity == 'note' else 'error'} {listed}::{message}\n")
+        level = "notice" if item.severity == "note" else "error"
+        lines.append(f"::{level} {listed}::{message}\n")
     return "".join(lines)
 
 
 def printable(text: str) -> str:
-    """Text from a file may not move the terminal's cursor, or start a line that a CI runner would obey."""
+    """Escape control characters, so that text cannot move the cursor or start a line that a CI runner would obey."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text).replace("\n", "\\n")
 
 
 def _without_secrets(item: Diagnostic) -> Diagnostic:
-    """What the excerpt hides, the message and the hint may not quote."""
+    """Remove URL credentials, and mask in the message and the hint each value that the excerpt hides."""
     message, hint = item.message, item.hint
     for secret in _hidden_values(item.span):
         quoted = re.compile(rf"(?<![\w/.-]){re.escape(secret)}(?![\w/-])")
@@ -165,8 +168,9 @@ def _paint(text: str, style: str, colour: bool) -> str:
 def _excerpt(span: Span) -> tuple[str, str, str]:
     """The line that a span starts on, cut in three: before it, inside it and after it."""
     text, starts = _concealed(span.source), _line_starts(span.source)
-    line = position(span)[0]
-    first, last = starts[line - 1], starts[line] if line < len(starts) else len(text)
+    line, _ = position(span)
+    first = starts[line - 1]
+    last = starts[line] if line < len(starts) else len(text)
     end = max(span.start, min(span.end, last, span.start + _CONTEXT))
     before = text[max(first, span.start - _CONTEXT) : span.start]
     if span.start - first > _CONTEXT:
@@ -182,7 +186,12 @@ def _shown(part: str) -> str:
 
 
 def _width(text: str) -> int:
-    return sum(0 if combining(character) else 1 + (east_asian_width(character) in "WF") for character in text)
+    """How many columns of a terminal the text takes."""
+    width = 0
+    for character in text:
+        if not combining(character):
+            width += 2 if east_asian_width(character) in "WF" else 1
+    return width
 
 
 def _escape(text: str, special: str) -> str:
