@@ -319,3 +319,20 @@ def test_a_variable_may_stand_for_all_of_the_speakers_values(infra):
     assert "10.0.0.1" in infra.cli("routers", "site.yaml", status=0).out
 
     assert infra.stopped(**settings, peers={"tor": TOR_B}) == ["paths-lost/lan"]
+
+
+@pytest.mark.parametrize(
+    "path", ["speaker", "controller", "rbac", "speaker.enabled", "speaker.affinity", "controller.serviceAccount"]
+)
+@pytest.mark.parametrize(("before", "after"), [(None, "${A}"), ("${A}", "${B}"), ("${A}", None), ("${A}", "${A}")])
+def test_a_chart_value_that_a_variable_hides_is_stopped_when_it_changes(infra, path, before, after):
+    def settings(value, unrelated):
+        values = {"prometheus": {"namespace": unrelated}}
+        section, _, key = path.partition(".")
+        if value:
+            values[section] = {key: value} if key else value
+        return {**SUBSTITUTING, "metallb": {"values": values}}
+
+    infra.deploy(**settings(before, "one"))
+
+    assert infra.stopped(**settings(after, "two")) == ([] if before == after else [f"serving-changed/{path}"])

@@ -9,6 +9,9 @@ from gitops_gen.kube.resource import Resource
 
 INVALID_METADATA = Code("object-metadata", "error", "Kubernetes rejects a name, a namespace, a label or an annotation.")
 
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
+
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _NAMESPACE = re.compile(_DNS_LABEL)
 _SUBDOMAIN = re.compile(rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*")

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from gitops_gen.diagnostics.wording import listing
 from gitops_gen.kube.label_sets import ALL, LabelSet
+from gitops_gen.kube.metadata import EXCLUDE_LABEL
+from gitops_gen.kube.variables import has_variables
 from gitops_gen.metallb.helm_values import images
 from gitops_gen.metallb.helm_values.images import value_at
 from gitops_gen.plan.base.state import State
 from gitops_gen.plan.reachability.losses import Reachability
 from gitops_gen.plan.reachability.placement import (
-    EXCLUDE_LABEL,
     announcing_nodes,
     by_affinity,
     by_node_selector,
@@ -68,6 +69,15 @@ _POD_VALUES = {
     "command": "its pods may not start",
     "securityContext": "its pods may not start",
 }
+# The sections and booleans that the checks read. Elsewhere, a variable is compared by its text.
+_CHECKED_AS_A_WHOLE = (
+    *("rbac", "rbac.create", "networkpolicies", "networkpolicies.enabled", "frrk8s", "frr-k8s"),
+    *("controller.webhookMode", "speaker.excludeInterfaces", "speaker.excludeInterfaces.enabled"),
+)
+_CHECKED_IN_A_WORKLOAD = (
+    *("enabled", "tolerateMaster", "image", "serviceAccount", "serviceAccount.create"),
+    *("affinity", "affinity.nodeAffinity", "affinity.podAffinity", "affinity.podAntiAffinity"),
+)
 _CLASSES = ("runtimeClassName", "priorityClassName")
 _BUILT_IN_PRIORITIES = ("system-node-critical", "system-cluster-critical")
 
@@ -89,7 +99,27 @@ def disruptions(reachability: Reachability) -> list[Disruption]:
             found += _placement(reachability, workload)
             found += _tolerations(old, new, workload)
             found += _pod_settings(old, new, workload)
-    return found
+
+    hidden = list(_hidden_by_variables(old, new))
+    # The checks above took such a section for an empty one, so what they found in it is only a guess.
+    inside_hidden = tuple(f"{disruption.path}." for disruption in hidden)
+    return hidden + [disruption for disruption in found if not f"{disruption.path}.".startswith(inside_hidden)]
+
+
+def _hidden_by_variables(old: State, new: State) -> Iterator[Disruption]:
+    """Report each checked section or boolean that changes, and is a `${VAR}` on either side."""
+    paths = list(_CHECKED_AS_A_WHOLE)
+    for workload in dict.fromkeys(_workloads(old) + _workloads(new)):
+        paths += [workload, *(f"{workload}.{path}" for path in _CHECKED_IN_A_WORKLOAD)]
+    for path in paths:
+        before = value_at(old.values, path)
+        after = value_at(new.values, path)
+        if before != after and (_is_variable(before) or _is_variable(after)):
+            yield _value_disruption(path, after, "MetalLB's pods may stop running: a variable hides the effect")
+
+
+def _is_variable(value: Any) -> bool:
+    return isinstance(value, str) and has_variables(value)
 
 
 def _value_disruption(path: str, new_value: Any, effect: str, hint: str = "") -> Disruption:

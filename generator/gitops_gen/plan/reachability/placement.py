@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from gitops_gen.kube.label_sets import ALL, NONE, LabelSet, union
+from gitops_gen.kube.metadata import EXCLUDE_LABEL, HOSTNAME_LABEL
 from gitops_gen.plan.base.state import State
 from gitops_gen.plan.reachability.scope import NODE, selected, unknown
 from gitops_gen.yamlio.tree import dig
 
-EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_HOSTNAME = "kubernetes.io/hostname"
 
 
 def announcing_nodes(state: State) -> LabelSet:
@@ -65,7 +64,7 @@ def _by_term(term: Any) -> LabelSet:
     if not all(map(_is_expression, expressions + fields)):
         return unknown(NODE, term)
     # The only field that a term may name is the node's name. A term with no requirement matches no node.
-    requirements = expressions + [{**field, "key": _HOSTNAME} for field in fields]
+    requirements = expressions + [{**field, "key": HOSTNAME_LABEL} for field in fields]
     return selected(NODE, [{"matchExpressions": requirements}]) if requirements else NONE
 
 
