@@ -92,6 +92,17 @@ def test_a_patch_cannot_undo_it_unnoticed(cli, peers):
     assert cli("check", "--format", "json").codes == ["drain-incomplete"]
 
 
+def test_a_patch_on_an_advertisement_that_the_drain_withdraws_stays_valid(cli):
+    advertisements = {name: {"peers": [name]} for name in ("a", "b")}
+    patch = {"target": {"kind": "BGPAdvertisement", "name": "a"}, "patch": {"spec": {"communities": ["65000:1"]}}}
+    pools = {"web": pool("192.0.2.0/28", advertise=None)}
+    site(metallb=FRR, pools=pools, peers=routers("a"), advertisements={"bgp": advertisements}, patches=[patch])
+
+    cli("render", status=0)
+
+    assert list(deployed("BGPAdvertisement")) == ["b"]
+
+
 def test_a_string_is_not_taken_for_true(cli):
     site(metallb=FRR, pools=WEB, peers=routers() | {"a": {**TOR, "drain": "yes"}})
 

@@ -93,6 +93,8 @@ class MetalLB(Declaration):
         self._settings, invalid_settings = read_settings(site)
         self._declared = expand(site, self._settings.namespace, self._copied_objects)
         self._objects = [patcher.resource(resource) for resource in self._declared.resources]
+        for advertisement in self._declared.withdrawn:
+            patcher.resource(advertisement)  # its patches still have a target, which comes back after the drain
         # Errors here stop the compile before anything is fetched.
         self.diagnostics = [*invalid_settings, *self._declared.diagnostics, *check_node_addresses(site)]
         self.diagnostics += atomic.check_setting(site)
