@@ -8,6 +8,7 @@ from gitops_gen.kube.resource import Resource
 from gitops_gen.layers.model import Layer, Release, Role
 from gitops_gen.metallb.configuration import Configuration
 from gitops_gen.metallb.layers import NAME
+from gitops_gen.metallb.upstream import full_name
 from gitops_gen.site.model import Site
 from gitops_gen.targets import OutputFiles, Target, find_target
 from gitops_gen.targets.common.ownership import LiveOwner
@@ -41,11 +42,7 @@ class DesiredState(NamedTuple):
     @property
     def full_name(self) -> str:
         """What the chart puts before `-controller` and `-speaker`."""
-        if override := self.release.values.get("fullnameOverride"):
-            return str(override)
-        if self.chart_name in self.release.name:
-            return self.release.name
-        return f"{self.release.name}-{self.chart_name}"
+        return full_name(self.release.name, NAME, self.release.values)
 
     @property
     def external_password_secrets(self) -> set[str]:

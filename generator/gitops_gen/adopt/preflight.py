@@ -10,6 +10,7 @@ from gitops_gen.adopt.ownership import find_owner_object, is_reconciling, owners
 from gitops_gen.adopt.scheduling import lost_tolerations, required_node_affinity
 from gitops_gen.adopt.workloads import INSTANCE_LABEL, NAME_LABEL, RAW_SPEAKER_LABELS, is_from_chart, role, selector
 from gitops_gen.diagnostics.model import Code, Diagnostic
+from gitops_gen.kube.metadata import EXCLUDE_LABEL
 from gitops_gen.kube.resource import Resource
 from gitops_gen.kube.variables import variables_in
 from gitops_gen.metallb.layers import NAME
@@ -40,8 +41,6 @@ STILL_MANAGED = Code(
     "Flux, Argo CD, an operator or another Helm run manages the install, and would put back what `adopt` changes.",
 )
 UNSUPPORTED = Code("adopt-unsupported", "error", "`adopt` cannot take over this install, or cannot deploy this site.")
-
-_EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 
 
 class _NameMismatch(NamedTuple):
@@ -189,9 +188,9 @@ def _check_excluded_nodes(speaker: Resource, live: LiveState, desired: DesiredSt
     running = workloads.version(speaker)
     ignored_now = (running and running < (0, 14)) or workloads.flag(speaker, "ignore-exclude-lb") == "true"
     ignored_afterwards = desired.configuration.version < (0, 14) or desired.chart_value("speaker.ignoreExcludeLB")
-    excluded = [node.name for node in live.nodes if _EXCLUDE_LABEL in node.labels]
+    excluded = [node.name for node in live.nodes if EXCLUDE_LABEL in node.labels]
     if excluded and ignored_now and not ignored_afterwards:
-        message = f"{excluded[0]} announces now, and would stop, as it has the label {_EXCLUDE_LABEL}"
+        message = f"{excluded[0]} announces now, and would stop, as it has the label {EXCLUDE_LABEL}"
         hint = "set `metallb.announceFromControlPlane: true`"
         yield _changed_setting(desired, "announceFromControlPlane", message, hint)
 

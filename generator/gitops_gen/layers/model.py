@@ -11,6 +11,7 @@ from gitops_gen.yamlio.digests import sha256
 from gitops_gen.yamlio.tree import canonical, merge
 
 Role = Literal["crds", "release", "config"]
+LONGEST_RELEASE_NAME = 53  # Helm's limit
 
 
 def default_layer_name(component: str, role: str) -> str:

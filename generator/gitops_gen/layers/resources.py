@@ -69,7 +69,7 @@ def _check_file(copy: Copy, taken: set[str]) -> None:
 def _check_objects(copy: Copy, documents: Seq) -> None:
     for resource in copy.resources:
         if "ENC[" in resource.kind + resource.name:
-            message = f"{copy.name} is encrypted whole, so no target can tell what it is"
+            message = f"{copy.name} is encrypted whole, so no engine can tell what it is"
             hint = "encrypt it with `encrypted_regex: ^(data|stringData)$`"
             raise _invalid(copy, resource.at("kind"), message, hint)
     message = f"{copy.name} holds something other than Kubernetes objects"

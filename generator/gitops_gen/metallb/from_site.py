@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from gitops_gen.diagnostics.model import Code, Diagnostic, Label
 from gitops_gen.diagnostics.wording import closest
+from gitops_gen.kube.metadata import HOSTNAME_LABEL
 from gitops_gen.kube.resource import UNKNOWN, Resource, is_settled
 from gitops_gen.kube.schema import UNKNOWN_FIELD
 from gitops_gen.metallb.drain import without_drained_peers
@@ -13,7 +14,6 @@ from gitops_gen.metallb.schema import spec_schema
 from gitops_gen.site.model import Site
 from gitops_gen.yamlio.tree import Map, Place, Seq, copy_map, dig, locate, merge, on_key, place_of
 
-HOSTNAME_LABEL = "kubernetes.io/hostname"
 # The name of the Community that holds a site's single aliases.
 GATHERED_COMMUNITIES = "communities"
 # Where each kind is written in a site, and in the chart's values.

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from gitops_gen.kube.metadata import HOSTNAME_LABEL
 from gitops_gen.kube.resource import UNKNOWN, is_settled
 from gitops_gen.markdown import code, table
-from gitops_gen.metallb.from_site import HOSTNAME_LABEL
 from gitops_gen.metallb.model import Peer, Pool, is_partly_unknown
 from gitops_gen.metallb.network import Network
 from gitops_gen.yamlio.tree import dig

@@ -1,7 +1,8 @@
 """Recognise MetalLB's chart and upstream's manifests in other people's files, and tell what they run."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from gitops_gen.metallb.releases import BACKENDS, Backend, default_backend
 from gitops_gen.versions import Version, parse_version
@@ -41,6 +42,13 @@ class BackendValues(NamedTuple):
 def is_metallb_chart(reference: str) -> bool:
     """Whether a chart reference is to a chart named metallb. It may be a name, REPO/NAME, a path or a URL."""
     return _CHART.search(reference) is not None
+
+
+def full_name(release: str, chart: str, values: Mapping[str, Any]) -> str:
+    """What the chart's `fullname` helper returns. Called from a wrapper chart, it sees that chart's name and values."""
+    name = str(values.get("nameOverride") or chart)
+    default = release if name in release else f"{release}-{name}"
+    return str(values.get("fullnameOverride") or default)[:63].removesuffix("-")
 
 
 def is_third_party_chart(repository: str, version: str) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gitops_gen.diagnostics.model import Diagnostic
 from gitops_gen.kube.label_sets import LabelSet, union
-from gitops_gen.metallb.from_site import HOSTNAME_LABEL
+from gitops_gen.kube.metadata import HOSTNAME_LABEL
 from gitops_gen.metallb.ip_ranges import Address, Range, parse_ip
 from gitops_gen.plan.base.state import PEER, POOL, PROFILE, Key
 from gitops_gen.plan.diff.ranges import ranges_of, unknown_entries

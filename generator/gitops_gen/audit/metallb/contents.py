@@ -13,7 +13,7 @@ from gitops_gen.kube.variables import UNDEFINED, resolve
 from gitops_gen.metallb.admission import is_metallb
 from gitops_gen.metallb.services.described import SERVICE_TEMPLATES
 from gitops_gen.metallb.services.model import is_load_balancer
-from gitops_gen.metallb.upstream import is_metallb_chart, is_upstream_manifest
+from gitops_gen.metallb.upstream import full_name, is_metallb_chart, is_upstream_manifest
 from gitops_gen.repository.files import YAML_SUFFIXES, Files
 from gitops_gen.repository.model import (
     BOOTSTRAP,
@@ -23,7 +23,6 @@ from gitops_gen.repository.model import (
     Owner,
     list_at,
     map_at,
-    text_at,
 )
 from gitops_gen.repository.positions import copy_places, with_positions
 from gitops_gen.repository.search import documents_in
@@ -111,7 +110,7 @@ def _as_applied(applied: AppliedObject, owner: Owner) -> Applied:
     names: dict[KeyPath, Any] = {}
     for path, value in scalars(resource.data):
         if isinstance(value, str) and FULL_NAME_HELPER in value and owner.releases:
-            names[path] = value.replace(FULL_NAME_HELPER, full_name(owner.releases[0]))
+            names[path] = with_full_name(value, owner.releases[0])
         elif isinstance(value, str) and _OTHER_HELPER.search(value):
             names[path] = UNKNOWN
     named = resource._replace(data=replaced(resource.data, names))
@@ -119,11 +118,9 @@ def _as_applied(applied: AppliedObject, owner: Owner) -> Applied:
     return Applied(resolved, applied.built, applied.file, owner)
 
 
-def full_name(wrapper: InstalledChart) -> str:
-    """What the `fullname` helper of MetalLB's chart returns when a wrapper chart calls it, with the wrapper's name."""
-    name = text_at(wrapper.values, "nameOverride") or wrapper.chart
-    default = wrapper.name if name in wrapper.name else f"{wrapper.name}-{name}"
-    return (text_at(wrapper.values, "fullnameOverride") or default)[:63].removesuffix("-")
+def with_full_name(text: str, wrapper: InstalledChart) -> str:
+    """Fill in the call that a wrapper chart makes to the `fullname` helper of MetalLB's chart."""
+    return text.replace(FULL_NAME_HELPER, full_name(wrapper.name, wrapper.chart, wrapper.values))
 
 
 def add_chart(contents: Contents, chart: Chart) -> None:

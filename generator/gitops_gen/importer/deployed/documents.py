@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gitops_gen.audit.metallb.contents import FULL_NAME_HELPER, full_name
+from gitops_gen.audit.metallb.contents import FULL_NAME_HELPER, with_full_name
 from gitops_gen.importer.draft import CONVERTED, LEFT_OUT, SiteDraft
 from gitops_gen.importer.located import Located, at, key_at, map_of, map_scalars, with_value_at
 from gitops_gen.kube.resource import UNKNOWN, Resource
@@ -19,7 +19,7 @@ def as_document(owner: Owner, applied: AppliedObject, draft: SiteDraft) -> Resou
         if not isinstance(item.value, str) or "${" not in item.value:
             return item
         if FULL_NAME_HELPER in item.value and owner.releases:
-            return item.with_value(item.value.replace(FULL_NAME_HELPER, full_name(owner.releases[0])))
+            return item.with_value(with_full_name(item.value, owner.releases[0]))
         value = dig(applied.data, *path)
         if _may_be_a_variable(applied, path):
             return _without_inline_variables(item, value, owner, draft)

@@ -10,13 +10,13 @@ from gitops_gen.importer.located import NOTHING, Located, at, list_of, without
 from gitops_gen.importer.values import Values, set_path
 from gitops_gen.importer.variables import default_of
 from gitops_gen.kube.resource import Resource
+from gitops_gen.layers.model import LONGEST_RELEASE_NAME
 from gitops_gen.metallb.layers import NAME
 from gitops_gen.metallb.upstream import is_metallb_chart
 from gitops_gen.versions import parse_version
 from gitops_gen.yamlio.tree import Map, copy_map, dig
 
 _FLUX_1 = ("helm.fluxcd.io", "flux.weave.works")
-_LONGEST_RELEASE_NAME = 53
 _RELEASE_READ = (
     *("chart", "chartRef", "releaseName", "targetNamespace", "storageNamespace", "values", "valuesFrom"),
     "serviceAccountName",
@@ -169,7 +169,7 @@ def _default_release_name(document: Resource) -> Located:
     if document.group in _FLUX_1:
         prefixes = list(dict.fromkeys([document.namespace or "default", target_namespace.text]))
     text = "-".join(filter(None, [*prefixes, name.text]))
-    if len(text) > _LONGEST_RELEASE_NAME and "$" not in text:
+    if len(text) > LONGEST_RELEASE_NAME and "$" not in text:
         text = f"{text[:40]}-{sha256(text.encode()).hexdigest()[:12]}"
     return name.with_value(text)
 

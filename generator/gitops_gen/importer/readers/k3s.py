@@ -20,7 +20,7 @@ def read(inputs: ImportInputs, draft: SiteDraft) -> None:
         values = _values(document, spec, inputs, draft)
         draft.leave_out_others(spec, _READ, "a site has no such setting")
         if not draft.leaves_installer:
-            message = "the HelmChart itself is left out: the site's target takes over its release"
+            message = "the HelmChart itself is left out: the site takes over its release"
             hint = "deleting a HelmChart uninstalls its release"
             draft.report(LEFT_OUT, document.span, message, hint, severity="hazard")
         chart = at(spec, "chart")

@@ -113,7 +113,7 @@ def _add_release(document: Resource, inputs: ImportInputs, draft: SiteDraft) -> 
     if draft.options.target is None:
         draft.leave_installer()
     if not draft.leaves_installer:
-        message = "the bundle itself is left out: the site's target takes over its release"
+        message = "the bundle itself is left out: the site takes over its release"
         hint = "Fleet uninstalls the release of a bundle that is removed, unless it has `keepResources: true`"
         draft.report(LEFT_OUT, document.at("helm", "chart"), message, hint, severity="hazard")
     helm, values = draft.map_at(document.data, "helm"), Values(inputs, draft)

@@ -6,10 +6,10 @@ from gitops_gen.diagnostics.model import Label
 from gitops_gen.importer.draft import CONFLICT, DraftObject, SiteDraft
 from gitops_gen.importer.located import Located, at, list_of, map_of, with_value_at
 from gitops_gen.importer.names import natural_order
+from gitops_gen.kube.metadata import HOSTNAME_LABEL
 from gitops_gen.metallb.from_site import (
     ADVERTISEMENTS,
     GATHERED_COMMUNITIES,
-    HOSTNAME_LABEL,
     METADATA_KEYS,
     SECTIONS,
     hostname_selectors,

@@ -70,7 +70,8 @@ def aggregation(network: Network) -> Iterator[Diagnostic]:
             if length != BITS[family] and known_items(item.spec.get("serviceSelectors")):
                 yield _with_service_selector(item, field)
             elif length < _MIN_INT32:
-                yield AGGREGATION_RANGE.at(at(item, field), item.name, f"`{field}` is out of range", "use 0 to 128")
+                hint = f"use 0 to {BITS[family]}"
+                yield AGGREGATION_RANGE.at(at(item, field), item.name, f"`{field}` is out of range", hint)
             elif narrower := pools_narrower_than(family, length):
                 yield from _too_wide(network, item, family, narrower)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gitops_gen.diagnostics.model import Code, Diagnostic
 from gitops_gen.diagnostics.wording import did_you_mean, listing
-from gitops_gen.layers.model import Layer, Release
+from gitops_gen.layers.model import LONGEST_RELEASE_NAME, Layer, Release
 from gitops_gen.site.model import Site
 from gitops_gen.targets.common.settings import BAD_SETTING
 from gitops_gen.targets.helmfile.releases import release_id, release_name
@@ -31,7 +31,6 @@ CRDS_NOT_SKIPPED = Code(
 )
 
 _REFERENCE = re.compile(r"ref\+[^+:]*://")
-_LONGEST_RELEASE_NAME = 53
 _UNSAFE_SETTINGS = {
     # These let Helm uninstall, roll back or replace.
     *("atomic", "cleanupOnFail", "force", "installed", "installedTemplate", "rollbackOnFailure", "updateStrategy"),
@@ -87,8 +86,8 @@ def _check_names(layers: Sequence[Layer]) -> Iterator[Diagnostic]:
             message = f"{first.name} and {layer.name} would both be the Helm release {release_id(layer)}"
             hint = "choose another `releaseName`, or another name in `layerNames`"
             yield BAD_SETTING.at(layer.span, layer.name, message, hint)
-        elif len(release_name(layer)) > _LONGEST_RELEASE_NAME:
-            message = f"`{layer.name}` is longer than the {_LONGEST_RELEASE_NAME} characters of a Helm release's name"
+        elif len(release_name(layer)) > LONGEST_RELEASE_NAME:
+            message = f"`{layer.name}` is longer than the {LONGEST_RELEASE_NAME} characters of a Helm release's name"
             yield BAD_SETTING.at(layer.span, layer.name, message, "shorten the component's name")
 
 
