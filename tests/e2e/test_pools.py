@@ -1,8 +1,11 @@
 """A first install, and changes of pools, on each engine."""
 
+import time
+
 import pytest
 
 from e2e.lab.network import NODE_ADDRESSES, SECOND_ROUTER_ADDRESS
+from e2e.lab.router import ARP_CACHE_SECONDS
 from e2e.sites import BGP_POOL, L2_POOL, PEER, SPARE_POOL, site
 
 POOLS = {"bgp": BGP_POOL, "l2": L2_POOL}
@@ -41,10 +44,10 @@ def test_adding_a_pool_loses_nothing(lab, protocol):
 def test_a_layer_2_pool_goes_dark_without_its_advertisement(lab):
     """The Services keep their addresses, so this shows that the speakers answer ARP, and not the nodes' kernels."""
     lab.start_with(site(pools={"l2": L2_POOL, "spare": SPARE_POOL}))
-    lab.deploy(site(pools={"l2": {**L2_POOL, "advertise": "none"}, "spare": SPARE_POOL}), allow_hazards=True)
 
     with lab.measure() as traffic:
-        lab.wait_until_quiet()
+        lab.deploy(site(pools={"l2": {**L2_POOL, "advertise": "none"}, "spare": SPARE_POOL}), allow_hazards=True)
+        time.sleep(2 * ARP_CACHE_SECONDS)
 
     assert traffic.lost_by_service.keys() == lab.addresses().keys()
     assert traffic.changed_addresses == {}

@@ -7,12 +7,21 @@ from ipaddress import ip_network
 
 import pytest
 
+from e2e.lab.engines import ENGINES
+from e2e.lab.lab import running_lab
 from e2e.random_sites import can_be_made_to_work, edited, first_site
 
 # For each backend. The speakers decide the outcome, so most go to the quickest engine.
 CHANGES = {"flux": 35, "argocd": 8, "helmfile": 8}
 SEED = os.environ.get("GITOPS_GEN_E2E_SEED", "0")
 _SECTIONS = ("pools", "peers", "advertisements")
+
+
+@pytest.fixture(params=ENGINES)
+def lab(request, tmp_path_factory):
+    """An empty cluster for each backend, as no single commit leads from one random site to another backend."""
+    with running_lab(request.param, tmp_path_factory.mktemp(request.param)) as started:
+        yield started
 
 
 def next_change(lab, current, rng):
@@ -46,7 +55,7 @@ def test_no_address_goes_dark(lab, backend):
     rng = random.Random(f"{SEED}/{lab.target}/{backend}")
     current = first_site(backend)
     lab.configure_routers(current)
-    lab.reset_to(current)
+    lab.deploy(current)
     faults = []
 
     for _ in range(CHANGES[lab.target]):

@@ -8,6 +8,8 @@ from e2e.lab.processes import Process, sandbox
 from support.cluster import until
 
 ROUTER_ASN = 65000
+# How long a router that sends traffic keeps an entry that nobody confirms: the two timers below, and three probes.
+ARP_CACHE_SECONDS = 6
 NO_NEIGHBORS = "! frr-reload.py refuses an empty file.\n"
 _DAEMONS = ("zebra", "staticd", "bfdd", "bgpd")
 
