@@ -55,7 +55,7 @@ _FIELDS = {
 def first_site(backend):
     pools = {"a": {"addresses": BLOCKS[:2]}, "b": {"addresses": BLOCKS[2:4]}, "c": {"addresses": BLOCKS[4:5]}}
     # By default FRR waits two minutes after a failed attempt to connect.
-    defaults = {"connectTime": "2s"} if backend == "frr" else {}
+    defaults = {"connectTime": "2s"} if backend != "native" else {}
     return site(
         backend=backend,
         pools=pools,

@@ -50,7 +50,7 @@ def make_every_path_work(lab, site):
     lab.wait_until_reachable()
 
 
-@pytest.mark.parametrize("backend", ["native", "frr"])
+@pytest.mark.parametrize("backend", ["native", "frr", "frr-k8s"])
 def test_no_address_goes_dark(lab, backend):
     rng = random.Random(f"{SEED}/{lab.target}/{backend}")
     current = first_site(backend)

@@ -1,5 +1,7 @@
 """What `plan` says of a BGP session, beside what the router sees, for a change of each field of a peer."""
 
+from itertools import product
+
 import pytest
 
 from e2e.lab.network import NODE_ADDRESSES
@@ -99,12 +101,13 @@ def test_on_native_a_renamed_peer(lab):
     check_plan_against_router(lab, site_with("native", {}), site_with("native", {}, name="renamed"))
 
 
-@pytest.mark.parametrize("field", CHANGES)
-def test_on_frr(lab, field):
-    before, after = CHANGES[field]
-    check_plan_against_router(lab, site_with("frr", before), site_with("frr", after))
-
-
-def test_on_frr_a_peer_that_is_renamed_with_atomic(lab):
-    """Without `atomic`, the webhook denies a second peer for the same router."""
-    check_plan_against_router(lab, site_with("frr", {}), atomic(site_with("frr", {}, name="renamed")))
+@pytest.mark.parametrize(("backend", "field"), list(product(["frr", "frr-k8s"], [*CHANGES, "name"])))
+def test_on_frr(lab, backend, field):
+    if field == "name":
+        # Without `atomic`, the webhook denies a second peer for the same router.
+        renamed = atomic(site_with(backend, {}, name="renamed"))
+        check_plan_against_router(lab, site_with(backend, {}), renamed)
+        lab.deploy(atomic(site_with(backend, {})))
+    else:
+        before, after = CHANGES[field]
+        check_plan_against_router(lab, site_with(backend, before), site_with(backend, after))

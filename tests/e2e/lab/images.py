@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from e2e.lab.processes import provided
-from e2e.lab.router import frr_command
+from e2e.lab.router import DAEMONS, frr_command
 from support import programs
 
-# FRR's metrics exporter has no bearing on traffic.
-SKIPPED_CONTAINERS = ("cp-metrics", "frr-metrics")
+# FRR's metrics and status exporters have no bearing on traffic.
+SKIPPED_CONTAINERS = ("cp-metrics", "frr-metrics", "cp-frr-status", "frr-status")
 
 
 @dataclass(frozen=True)
@@ -28,21 +28,26 @@ def image_for(container, folder):
         return Image(["sleep", "infinity"], {})
     if name == "frr":
         if container["name"] == "frr":
-            # As in the chart's `daemons` file, bgpd dials out and does not listen.
-            return Image(frr_command(bgp_port=0), {}, provided("frr"))
+            # As in the chart's `daemons` file, bgpd dials out and does not listen. FRR 10 also needs mgmtd.
+            return Image(frr_command(bgp_port=0, daemons=("mgmtd", *DAEMONS)), {}, provided("frr"))
         return Image([*command, *arguments], {}, provided("frr"))
+
+    if name == "frr-k8s":
+        files = {f"/{program.name}": program for program in provided(f"frr-k8s/{tag.removeprefix('v')}").iterdir()}
+        files["/frr-reloader.sh"] = _unpack_reloader("frr-k8s.git", f"{tag}:cmd/reloader", folder)
+        return Image([*command, *arguments], files)
 
     assert name in ("controller", "speaker"), f"the lab has no program for the image {container['image']}"
     files = {f"/{name}": provided(f"metallb/{tag.removeprefix('v')}/{name}")}
     if command:
         # The init containers copy the reloader out of the speaker's image.
         files["/cp-tool"] = programs.find("cp")
-        files["/frr-reloader.sh"] = _unpack_reloader(tag, folder)
+        files["/frr-reloader.sh"] = _unpack_reloader("metallb.git", f"{tag}:frr-tools/reloader", folder)
     return Image([*(command or [f"/{name}"]), *arguments], files)
 
 
-def _unpack_reloader(tag, folder):
+def _unpack_reloader(repository, tree, folder):
     script = folder / "frr-reloader.sh"
-    script.write_text(programs.git("show", f"{tag}:frr-tools/reloader/frr-reloader.sh", cwd=provided("metallb.git")))
+    script.write_text(programs.git("show", f"{tree}/frr-reloader.sh", cwd=provided(repository)))
     script.chmod(0o755)
     return script

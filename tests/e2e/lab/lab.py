@@ -70,6 +70,7 @@ class Lab:
         result = self.gitops_gen("render", "site.yaml", "--format=json", check=not allow_hazards)
         if result.returncode == 0:
             return
+        assert result.stdout, result.stderr
         allow = dict(site.get("allow", {}))
         for diagnostic in json.loads(result.stdout)["diagnostics"]:
             if diagnostic["severity"] == "hazard":
@@ -261,6 +262,8 @@ class Lab:
     def _write_site(self, site):
         """Add what ties the site to this lab."""
         sources = {"chartRepo": CHARTS_URL, "gitRepo": str(provided("metallb.git"))}
+        if site["metallb"]["backend"] == "frr-k8s":
+            sources["frrK8sGitRepo"] = str(provided("frr-k8s.git"))
         nodes = {
             name: {"addresses": [address], "labels": node_labels(name)} for name, address in NODE_ADDRESSES.items()
         }

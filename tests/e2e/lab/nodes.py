@@ -43,7 +43,7 @@ class Nodes:
             self._loop.result()
 
     def containers(self, name):
-        """The started containers of this name, such as `controller` or `speaker`."""
+        """The started containers of this name, such as `speaker`. frr-k8s's pods have a `controller` too."""
         return [pod.containers[name] for pod in list(self._pods.values()) if name in pod.containers]
 
     def _add_node(self, name, address):

@@ -1,7 +1,9 @@
 """One pod, run from its spec: init containers, arguments, environment, volumes, readiness probes and restarts."""
 
 import http.client
+import re
 import socket
+import ssl
 import time
 from datetime import UTC, datetime
 
@@ -31,8 +33,10 @@ class Container:
         mounts = dict(image.files)
         for mount in self.spec.get("volumeMounts", []):
             mounts[mount["mountPath"]] = self.pod.volumes / mount["name"]
+        environment = self._environment()
+        command = [_with_variables(str(word), environment) for word in image.command]
         with self.pod.host.entered():
-            self.process = Process([*sandbox(mounts, image.root), *image.command], self.log, env=self._environment())
+            self.process = Process([*sandbox(mounts, image.root), *command], self.log, env=environment)
         self._started_at = time.monotonic()
         self._exited_at = None
         self._ready = False
@@ -75,7 +79,7 @@ class Container:
                 if "tcpSocket" in probe:
                     socket.create_connection((address, port), _PROBE_TIMEOUT_SECONDS).close()
                     return True
-                return _http_status(address, port, action["path"]) < 400
+                return _http_status(address, port, action) < 400
         except OSError:
             return False
 
@@ -96,10 +100,22 @@ class Container:
         return environment
 
 
-def _http_status(address, port, path):
-    connection = http.client.HTTPConnection(address, port, timeout=_PROBE_TIMEOUT_SECONDS)
+def _with_variables(word, environment):
+    """Kubernetes expands `$(NAME)` in a container's command and arguments."""
+    return re.sub(r"\$\((\w+)\)", lambda match: environment.get(match[1], match[0]), word)
+
+
+def _http_status(address, port, action):
+    if action.get("scheme") == "HTTPS":
+        # A kubelet does not verify a pod's certificate.
+        context = ssl.create_default_context()
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+        connection = http.client.HTTPSConnection(address, port, timeout=_PROBE_TIMEOUT_SECONDS, context=context)
+    else:
+        connection = http.client.HTTPConnection(address, port, timeout=_PROBE_TIMEOUT_SECONDS)
     try:
-        connection.request("GET", path)
+        connection.request("GET", action["path"])
         return connection.getresponse().status
     finally:
         connection.close()

@@ -11,13 +11,13 @@ ROUTER_ASN = 65000
 # How long a router that sends traffic keeps an entry that nobody confirms: the two timers below, and three probes.
 ARP_CACHE_SECONDS = 6
 NO_NEIGHBORS = "! frr-reload.py refuses an empty file.\n"
-_DAEMONS = ("zebra", "staticd", "bfdd", "bgpd")
+DAEMONS = ("zebra", "staticd", "bfdd", "bgpd")
 
 
-def frr_command(bgp_port):
+def frr_command(bgp_port, daemons=DAEMONS):
     """Run FRR's daemons with /etc/frr/frr.conf, without leaving the process group."""
     script = ["chown -R frr:frr /etc/frr /run/frr"]
-    for daemon in _DAEMONS:
+    for daemon in daemons:
         options = f"--bgp_port {bgp_port}" if daemon == "bgpd" else ""
         script.append(f"/usr/lib/frr/{daemon} --vty_port 0 --log stdout {options} &")
         script.append(f"until vtysh --daemon {daemon} --command 'show version' >/dev/null 2>&1; do sleep 0.1; done")
