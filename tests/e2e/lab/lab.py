@@ -261,7 +261,9 @@ class Lab:
 
     def _write_site(self, site):
         """Add what ties the site to this lab."""
-        sources = {"chartRepo": CHARTS_URL, "gitRepo": str(provided("metallb.git"))}
+        sources = {}
+        if site["metallb"].get("install", True):
+            sources = {"chartRepo": CHARTS_URL, "gitRepo": str(provided("metallb.git"))}
         if site["metallb"]["backend"] == "frr-k8s":
             sources["frrK8sGitRepo"] = str(provided("frr-k8s.git"))
         nodes = {
