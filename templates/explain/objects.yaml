@@ -429,6 +429,12 @@ selector-matches-no-pool:
       l2:
         public: {ipAddressPoolSelectors: [{matchLabels: {tier: public}}]}
   fix: Give a pool those `labels`, or correct the selector.
+source-address-ignored:
+  site: |
+    metallb: {version: 0.16.1, backend: frr-k8s}
+    peers:
+      tor: {peerAddress: 10.0.0.1, node: worker-1, sourceAddress: 10.0.0.11}
+  fix: Remove the field once the router accepts the address that the node's routes choose, or use another backend.
 source-family-mismatch:
   site: |
     peers:

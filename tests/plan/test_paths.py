@@ -336,3 +336,24 @@ def test_a_chart_value_that_a_variable_hides_is_stopped_when_it_changes(infra, p
     infra.deploy(**settings(before, "one"))
 
     assert infra.stopped(**settings(after, "two")) == ([] if before == after else [f"serving-changed/{path}"])
+
+
+def test_frr_k8s_ignores_a_source_address_so_only_the_move_to_it_is_unproven(infra, cli):
+    def settings(backend, source):
+        peers = {"tor": {**TOR, "sourceAddress": source}}
+        nodes = {"n1": {"addresses": ["10.0.0.11"]}}
+        return {**ROUTED, "metallb": {"backend": backend}, "peers": peers, "nodes": nodes}
+
+    def node_address():
+        (session,) = json.loads(cli("routers", "--format", "json", status=0).out)["sessions"]
+        return session["nodeAddress"]
+
+    infra.deploy(**settings("frr", "10.9.9.1"))
+    assert node_address() == "10.9.9.1"
+    hazards = infra.change(**settings("frr-k8s", "10.9.9.1"))
+    assert [hazard["code"] for hazard in hazards.values()] == ["backend-changed", "paths-lost"]
+    assert "frr-k8s ignores `sourceAddress`" in list(hazards.values())[1]["message"]
+
+    infra.deploy(**settings("frr-k8s", "10.9.9.1"), allow=dict.fromkeys(hazards, "tested"))
+    assert node_address() == "10.0.0.11"
+    assert infra.change(**settings("frr-k8s", "10.9.9.2")) == {}

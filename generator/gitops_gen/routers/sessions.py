@@ -120,13 +120,16 @@ class _Routing:
         endpoints = session.endpoints
         profile = self.state.objects.get(Key(PROFILE, str(item.spec.get("bfdProfile"))))
         own_addresses = self.cluster.node_addresses.get(node, [])
+        # frr-k8s ignores `sourceAddress`. There it is only a guess, for a node whose addresses are not listed.
+        nearest = _nearest(own_addresses, parse_ip(endpoints.router))
+        node_address = endpoints.source or nearest or str(item.spec.get("sourceAddress") or "")
         return NodeSession(
             site=self.cluster.site,
             peer=peer.name,
             router=endpoints.router,
             is_unnumbered=bool(item.spec.get("interface")),
             node=node,
-            node_address=endpoints.source or _nearest(own_addresses, parse_ip(endpoints.router)),
+            node_address=node_address,
             node_asn=endpoints.local_asn,
             router_asn=endpoints.local_asn if session.router_asn == "internal" else session.router_asn,
             port=endpoints.port,

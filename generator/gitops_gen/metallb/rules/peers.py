@@ -20,6 +20,9 @@ BFD_UNDEFINED = Code(
 )
 ROUTER_ID_V6 = Code("router-id-not-ipv4", "hazard", "A BGP identifier has 32 bits, so an IPv6 `routerID` cannot work.")
 SOURCE_FAMILY = Code("source-family-mismatch", "hazard", "`sourceAddress` and `peerAddress` differ in family.")
+SOURCE_IGNORED = Code(
+    "source-address-ignored", "note", "MetalLB does not pass `sourceAddress` on to frr-k8s, so the kernel chooses it."
+)
 AS_TRANS = Code(
     "asn-reserved", "hazard", "AS 23456 is the placeholder for four-byte numbers (RFC 6793), not a real AS."
 )
@@ -59,6 +62,18 @@ def endpoints(network: Network) -> Iterator[Diagnostic]:
                 message = f"`{field}` must be a plain IP address, and `{text}` is not"
                 yield IP_SYNTAX.at(at(peer, field), peer.name, message, _address_hint(text))
         yield from _address_families(peer, addresses.get("sourceAddress"), addresses.get("routerID"))
+
+
+def ignored_sources(network: Network) -> Iterator[Diagnostic]:
+    """One note covers all peers, as a site may have one for each node."""
+    if network.configuration.backend != "frr-k8s":
+        return
+    for peer in network.peers:
+        if peer.spec.get("sourceAddress"):
+            message = "frr-k8s ignores `sourceAddress`: a session comes from the address that the node's routes choose"
+            hint = "check that the routers accept that address; or use the `frr` or `native` backend"
+            yield SOURCE_IGNORED.at(at(peer, "sourceAddress"), peer.name, message, hint)
+            return
 
 
 def bfd_profiles(network: Network) -> Iterator[Diagnostic]:

@@ -13,6 +13,7 @@ from gitops_gen.metallb.ip_ranges import parse_ip
 from gitops_gen.metallb.schema import spec_defaults, spec_schema
 from gitops_gen.plan.base.state import PEER, PROFILE, SECRET, Item, Key, State
 from gitops_gen.plan.model import PlanEntry, plan_entry
+from gitops_gen.plan.reachability.sessions import BGP_PORT
 from gitops_gen.yamlio.tree import dig
 
 _NAME = "name"
@@ -20,7 +21,6 @@ _KEPT_BY_FRR = {
     "holdTime": "new timers apply from its next start",
     "keepaliveTime": "new timers apply from its next start",
     "connectTime": "new timers apply from its next start",
-    "peerPort": "the new port applies from its next start",
     "bfdProfile": "its BFD settings change",
     "nodeSelectors": "it starts or stops on the nodes that join or leave",
 }
@@ -37,8 +37,8 @@ def session_entries(old: State, new: State, restarting: bool, is_atomic: bool = 
     for key in old.of(PEER):
         if key not in successors:
             yield _entry(old, key, "dropped", "is dropped")
-    harmless = _harmless_changes(new, is_atomic)
     for old_key, new_key in successors.items():
+        harmless = _harmless_changes(old.objects[old_key], new, is_atomic)
         yield from _continued_session(new, new_key, _changed_fields(old, old_key, new, new_key), harmless, restarting)
     continued = set(successors.values())
     for key in new.of(PEER):
@@ -53,15 +53,17 @@ def restarting_peers(old: State, new: State, is_atomic: bool) -> dict[Key, list[
         return {}
     predecessors = {new_key: old_key for old_key, new_key in pair_peers(old, new).items()}
     old_routers = set(_routers(old).values())
-    harmless = _harmless_changes(new, is_atomic)
     restarting = {}
     for key, peer in differing.items():
         if key in predecessors:
+            before = old.objects[predecessors[key]]
             changed = _changed_fields(old, predecessors[key], new, key)
         elif _router(peer) in old_routers:
+            before = peer
             changed = [_NAME]  # it may take over some of another peer's nodes
         else:
             continue
+        harmless = _harmless_changes(before, new, is_atomic)
         if resetting := [field for field in changed if field not in harmless]:
             restarting[key] = resetting
     return restarting
@@ -95,11 +97,16 @@ def _continued_session(
         yield _entry(new, key, "changed", f"stays up through a change of {{fields}}: {effects}", fields=changed)
 
 
-def _harmless_changes(state: State, is_atomic: bool) -> dict[str, str]:
+def _harmless_changes(old_peer: Item, state: State, is_atomic: bool) -> dict[str, str]:
     """The fields that can change while the session stays up, each with the effect of that change."""
     if state.settings.backend == "native":
         return {}
     harmless = dict(_KEPT_BY_FRR)
+    if state.settings.backend == "frr-k8s":
+        harmless["sourceAddress"] = "frr-k8s ignores `sourceAddress`"
+    elif old_peer.spec.get("peerPort", BGP_PORT) == BGP_PORT:
+        # FRR resets a session when its `port` line is added or removed. Only here is the line replaced in one step.
+        harmless["peerPort"] = "the new port applies from its next start"
     if is_atomic:
         harmless[_NAME] = "FRR gets the same configuration"
     if state.settings.version >= (0, 15):

@@ -14,6 +14,7 @@ REMOVED = "removed"
 _POOLS = "pools"
 _FAMILY = "family"
 _PASSWORD = "password"
+_SOURCE = "source"
 _COMMUNITIES = "communities"
 PASSWORD_FIELDS = ("password", "passwordSecret")
 _ADVERTISEMENT_FIELDS = ("peers", "interfaces", "nodeSelectors", "serviceSelectors", *LENGTH_FIELDS.values())
@@ -38,6 +39,9 @@ def peer_causes(key: Key, family: int | None, old: Paths, new: Paths) -> Iterato
         password = new.sessions[key].endpoints.password
         if password != old.sessions[key].endpoints.password:
             yield Cause(key, "passwordSecret" if after.get("passwordSecret") else _PASSWORD, password)
+    has_same_source = before.get("sourceAddress") == after.get("sourceAddress")
+    if has_same_source and new.sessions[key].endpoints.source != old.sessions[key].endpoints.source:
+        yield Cause(key, _SOURCE)
     for field in fields:
         if before.get(field) != after.get(field):
             yield Cause(key, field, canonical(after.get(field)))
@@ -91,6 +95,10 @@ def _describe(kind: str, field: str, causes: list[Cause]) -> str:
         return f"{objects} no longer {'covers' if is_one else 'cover'} the addresses"
     if field == _FAMILY:
         return f"{objects} no longer {'carries' if is_one else 'carry'} that address family"
+    if field == _SOURCE:
+        return (
+            f"{objects} may connect from another address, as frr-k8s ignores `sourceAddress` and other backends do not"
+        )
     if field == _COMMUNITIES:
         return f"the routes get the community {causes[0].value} from {objects}"
     return f"`{field}` changes on {objects}"

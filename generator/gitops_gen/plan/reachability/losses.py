@@ -116,7 +116,7 @@ class Reachability:
     def may_differ(self) -> bool:
         """Whether anything that paths depend on has changed. Most edits change none of it, and skip the comparison."""
         old, new = self.old, self.new
-        if old.settings.version != new.settings.version:
+        if (old.settings.version, old.settings.backend) != (new.settings.version, new.settings.backend):
             return True
         if any(old.differing(new, kind) or new.differing(old, kind) for kind in (PEER, BGP, L2, COMMUNITY, SECRET)):
             return True

@@ -7,7 +7,7 @@ from gitops_gen.plan.base.state import SECRET, Item, Key, State
 from gitops_gen.yamlio.digests import sha256
 from gitops_gen.yamlio.tree import dig
 
-_BGP_PORT = 179
+BGP_PORT = 179
 # The peer's fields that make up a Session. Timers, BFD and the router ID only restart one.
 SESSION_FIELDS = (
     "peerAddress",
@@ -30,7 +30,7 @@ class Endpoints(NamedTuple):
     router: str  # its address, or the interface that faces it
     vrf: str
     port: str
-    source: str
+    source: str  # empty on frr-k8s, which ignores `sourceAddress`
     local_asn: str  # the node's AS number, as the router sees it
     password: str  # a digest, or the name of a Secret whose content is not known
 
@@ -58,8 +58,8 @@ def session_of(peer: Item, state: State, hidden_secrets: set[str]) -> Session:
     endpoints = Endpoints(
         router=_address(spec.get("peerAddress") or spec.get("interface")),
         vrf=str(spec.get("vrf") or ""),
-        port=str(spec.get("peerPort") or _BGP_PORT),
-        source=_address(spec.get("sourceAddress")),
+        port=str(spec.get("peerPort") or BGP_PORT),
+        source="" if state.settings.backend == "frr-k8s" else _address(spec.get("sourceAddress")),
         local_asn=str(spec.get("localASN") or spec.get("myASN")),
         password=_password(peer, state, hidden_secrets),
     )
