@@ -180,12 +180,18 @@ frr-duplicate-peer:
       tor: {peerAddress: 10.0.0.1}
       tor-again: {peerAddress: 10.0.0.1, holdTime: 30s}
   fix: Merge the two peers. From MetalLB 0.16 you can also give them different nodes.
+frr-k8s-ignores-field:
+  site: |
+    metallb: {version: 0.16.1, backend: frr-k8s}
+    peers:
+      tor: {peerAddress: 10.0.0.1, localASN: 65002}
+  fix: Remove the field and configure the router for what it really sees, or use the `frr` backend.
 frr-my-asn:
   site: |
     peers:
       tor-a: {peerAddress: 10.0.0.1, myASN: 65001}
       tor-b: {peerAddress: 10.0.0.2, myASN: 65002}
-  fix: Use one `myASN`. From MetalLB 0.16 you can give the peers different nodes, or set `localASN` on one.
+  fix: Use one `myASN`. From MetalLB 0.16 you can give the peers different nodes, or, on `frr`, set `localASN` on one.
 frr-router-id:
   site: |
     peers:
@@ -429,12 +435,6 @@ selector-matches-no-pool:
       l2:
         public: {ipAddressPoolSelectors: [{matchLabels: {tier: public}}]}
   fix: Give a pool those `labels`, or correct the selector.
-source-address-ignored:
-  site: |
-    metallb: {version: 0.16.1, backend: frr-k8s}
-    peers:
-      tor: {peerAddress: 10.0.0.1, node: worker-1, sourceAddress: 10.0.0.11}
-  fix: Remove the field once the router accepts the address that the node's routes choose, or use another backend.
 source-family-mismatch:
   site: |
     peers:

@@ -48,7 +48,7 @@ def test_new_router_settings_go_to_one_router_of_each_rack_at_a_time(infra, node
 
 @pytest.mark.parametrize("target", ["flux", "argocd", "helmfile"])
 def test_a_new_own_as_number_is_one_hazard_and_keeps_a_router_in_each_rack(infra, target):
-    settings = {"target": target, "metallb": {"backend": "frr-k8s"}, "nodes": NODES}
+    settings = {"target": target, "metallb": FRR, "nodes": NODES}
     commits = roll_out(infra, settings, racks(), racks(myASN=65002))
 
     # FRR takes one AS number for a node, so changing that at last resets every session.
@@ -57,11 +57,12 @@ def test_a_new_own_as_number_is_one_hazard_and_keeps_a_router_in_each_rack(infra
     assert [key.partition("/")[0] for key in last_allow] == ["sessions-interrupted"]
 
 
-def test_a_new_as_number_for_ibgp_has_no_safe_order(infra):
-    settings = {"metallb": {"backend": "frr-k8s", "atomic": True}, "nodes": NODES}
-    infra.deploy(**settings, **sections(racks(peerASN=65001)))
+@pytest.mark.parametrize(("backend", "peer_asn"), [("frr", 65001), ("frr-k8s", 65000)], ids=["ibgp", "frr-k8s"])
+def test_a_new_own_as_number_has_no_safe_order_where_local_asn_does_not_work(infra, backend, peer_asn):
+    settings = {"metallb": {"backend": backend, "atomic": True}, "nodes": NODES}
+    infra.deploy(**settings, **sections(racks(peerASN=peer_asn)))
 
-    (hazard,) = infra.change(**settings, **sections(racks(myASN=65002, peerASN=65001))).values()
+    (hazard,) = infra.change(**settings, **sections(racks(myASN=65002, peerASN=peer_asn))).values()
 
     assert hazard["code"] == "paths-lost"
     assert "steps" not in hazard
@@ -338,22 +339,32 @@ def test_a_chart_value_that_a_variable_hides_is_stopped_when_it_changes(infra, p
     assert infra.stopped(**settings(after, "two")) == ([] if before == after else [f"serving-changed/{path}"])
 
 
-def test_frr_k8s_ignores_a_source_address_so_only_the_move_to_it_is_unproven(infra, cli):
-    def settings(backend, source):
-        peers = {"tor": {**TOR, "sourceAddress": source}}
+@pytest.mark.parametrize(
+    ("field", "column", "first", "second", "on_frr_k8s"),
+    [
+        ("sourceAddress", "nodeAddress", "10.9.9.1", "10.9.9.2", "10.0.0.11"),
+        ("localASN", "nodeASN", 65002, 65003, 65001),
+    ],
+)
+def test_a_field_that_frr_k8s_ignores_matters_only_in_the_move_to_it(infra, field, column, first, second, on_frr_k8s):
+    def settings(backend, value):
+        peers = {"tor": {**TOR, field: value}}
         nodes = {"n1": {"addresses": ["10.0.0.11"]}}
         return {**ROUTED, "metallb": {"backend": backend}, "peers": peers, "nodes": nodes}
 
-    def node_address():
-        (session,) = json.loads(cli("routers", "--format", "json", status=0).out)["sessions"]
-        return session["nodeAddress"]
+    def seen_by_the_router():
+        (session,) = json.loads(infra.cli("routers", "--format", "json", status=0).out)["sessions"]
+        return session[column]
 
-    infra.deploy(**settings("frr", "10.9.9.1"))
-    assert node_address() == "10.9.9.1"
-    hazards = infra.change(**settings("frr-k8s", "10.9.9.1"))
-    assert [hazard["code"] for hazard in hazards.values()] == ["backend-changed", "paths-lost"]
-    assert "frr-k8s ignores `sourceAddress`" in list(hazards.values())[1]["message"]
+    infra.deploy(**settings("frr", first))
+    assert seen_by_the_router() == first
+    hazards = infra.change(**settings("frr-k8s", first))
+    backend_changed, paths_lost = hazards.values()
+    assert (backend_changed["code"], paths_lost["code"]) == ("backend-changed", "paths-lost")
+    assert f"`{field}`" in paths_lost["message"]
 
-    infra.deploy(**settings("frr-k8s", "10.9.9.1"), allow=dict.fromkeys(hazards, "tested"))
-    assert node_address() == "10.0.0.11"
-    assert infra.change(**settings("frr-k8s", "10.9.9.2")) == {}
+    infra.deploy(**settings("frr-k8s", first), allow=dict.fromkeys(hazards, "tested"))
+    assert seen_by_the_router() == on_frr_k8s
+    assert infra.change(**settings("frr-k8s", second)) == {}
+    notes = infra.cli("check", "--format", "json", status=0).diagnostics
+    assert [(note["code"], note["subject"]) for note in notes] == [("frr-k8s-ignores-field", field)]

@@ -92,6 +92,8 @@ def test_a_rename_announces_nothing_new(infra):
         ("frr-k8s", {"peerPort": 1179}, ["reset"]),
         ("frr", {"sourceAddress": "10.0.0.11"}, ["reset"]),
         ("frr-k8s", {"sourceAddress": "10.0.0.11"}, ["changed"]),
+        ("frr", {"localASN": 65002}, ["reset"]),
+        ("frr-k8s", {"localASN": 65002}, ["changed"]),
         ("frr", {"peerAddress": "10.0.0.9"}, ["dropped", "added"]),
         ("native", {"holdTime": "1m30s", "peerPort": 179, "ebgpMultiHop": False, "labels": {"a": "b"}}, []),
     ],

@@ -7,6 +7,7 @@ from gitops_gen.kube.resource import UNKNOWN, is_settled
 from gitops_gen.markdown import code, table
 from gitops_gen.metallb.model import Peer, Pool, is_partly_unknown
 from gitops_gen.metallb.network import Network
+from gitops_gen.metallb.releases import effective_peer_spec
 from gitops_gen.yamlio.tree import dig
 
 _SET_BY_FLUX = "set by Flux"  # shown for a variable whose value is only in the cluster
@@ -30,6 +31,8 @@ def address_table(network: Network) -> str:
 
 def peer_table(network: Network) -> str:
     header = ("Peer", "Router", "Router's AS", "Cluster's AS", "From nodes", "Session")
+    backend = network.configuration.backend
+    peers = [peer._replace(spec=dict(effective_peer_spec(peer.spec, backend))) for peer in network.peers]
     rows = [
         (
             code(peer.name),
@@ -39,7 +42,7 @@ def peer_table(network: Network) -> str:
             _nodes(peer.spec.get("nodeSelectors")),
             _session(peer),
         )
-        for peer in sorted(network.peers, key=lambda peer: peer.name)
+        for peer in sorted(peers, key=lambda peer: peer.name)
     ]
     return table(header, rows)
 

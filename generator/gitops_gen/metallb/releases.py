@@ -1,6 +1,7 @@
 """What differs between MetalLB releases, outside their schemas."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from gitops_gen.diagnostics.model import Code, Diagnostic, Span
 from gitops_gen.versions import Version
@@ -20,6 +21,8 @@ API_VERSIONS = {
     "BFDProfile": "metallb.io/v1beta1",
     "Community": "metallb.io/v1beta1",
 }
+# MetalLB accepts these fields of a BGPPeer, and leaves them out of the FRRConfiguration that it writes.
+IGNORED_BY_FRR_K8S = ("sourceAddress", "localASN")
 
 UNSUPPORTED_VERSION = Code(
     "metallb-version",
@@ -97,6 +100,13 @@ def freezes_communities(version: Version) -> bool:
 def default_backend(version: Version) -> Backend:
     """What the upstream chart runs when its values say nothing."""
     return "frr-k8s" if version >= (0, 16) else "frr"
+
+
+def effective_peer_spec(spec: Mapping[str, Any], backend: Backend) -> Mapping[str, Any]:
+    """A BGPPeer's `spec`, without the fields that this backend never gets."""
+    if backend != "frr-k8s":
+        return spec
+    return {field: value for field, value in spec.items() if field not in IGNORED_BY_FRR_K8S}
 
 
 def refusal(version: Version, backend: Backend, span: Span | None) -> Diagnostic | None:

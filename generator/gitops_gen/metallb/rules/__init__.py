@@ -36,7 +36,7 @@ RULES: tuple[Callable[[Network], Iterable[Diagnostic]], ...] = (
     selectors.without_nodes,
     peers.as_numbers,
     peers.endpoints,
-    peers.ignored_sources,
+    peers.ignored_fields,
     peers.bfd_profiles,
     timers.session_timers,
     timers.connect_time,

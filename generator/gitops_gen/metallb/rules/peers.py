@@ -8,6 +8,7 @@ from gitops_gen.kube.resource import UNKNOWN
 from gitops_gen.metallb.ip_ranges import Address, parse_ip
 from gitops_gen.metallb.model import Peer, at, title
 from gitops_gen.metallb.network import Network
+from gitops_gen.metallb.releases import IGNORED_BY_FRR_K8S
 from gitops_gen.metallb.schema import spec_schema
 
 MY_ASN_ZERO = Code("peer-my-asn-zero", "error", "A peer's `myASN` is 0, or the peer has no `spec`.")
@@ -20,13 +21,15 @@ BFD_UNDEFINED = Code(
 )
 ROUTER_ID_V6 = Code("router-id-not-ipv4", "hazard", "A BGP identifier has 32 bits, so an IPv6 `routerID` cannot work.")
 SOURCE_FAMILY = Code("source-family-mismatch", "hazard", "`sourceAddress` and `peerAddress` differ in family.")
-SOURCE_IGNORED = Code(
-    "source-address-ignored", "note", "MetalLB does not pass `sourceAddress` on to frr-k8s, so the kernel chooses it."
+FIELD_IGNORED = Code(
+    "frr-k8s-ignores-field", "note", "On the frr-k8s backend, a peer's `sourceAddress` and `localASN` have no effect."
 )
 AS_TRANS = Code(
     "asn-reserved", "hazard", "AS 23456 is the placeholder for four-byte numbers (RFC 6793), not a real AS."
 )
 LOCAL_ASN_IBGP = Code("local-asn-on-ibgp", "hazard", "`localASN` is meant for eBGP, and this session is iBGP.")
+
+_IN_PLACE_OF = {"sourceAddress": "the address that the node's routing table chooses", "localASN": "`myASN`"}
 
 
 def as_numbers(network: Network) -> Iterator[Diagnostic]:
@@ -64,16 +67,16 @@ def endpoints(network: Network) -> Iterator[Diagnostic]:
         yield from _address_families(peer, addresses.get("sourceAddress"), addresses.get("routerID"))
 
 
-def ignored_sources(network: Network) -> Iterator[Diagnostic]:
-    """One note covers all peers, as a site may have one for each node."""
+def ignored_fields(network: Network) -> Iterator[Diagnostic]:
+    """One note for each field covers all peers, as a site may have a peer for each node."""
     if network.configuration.backend != "frr-k8s":
         return
-    for peer in network.peers:
-        if peer.spec.get("sourceAddress"):
-            message = "frr-k8s ignores `sourceAddress`: a session comes from the address that the node's routes choose"
-            hint = "check that the routers accept that address; or use the `frr` or `native` backend"
-            yield SOURCE_IGNORED.at(at(peer, "sourceAddress"), peer.name, message, hint)
-            return
+    for field in IGNORED_BY_FRR_K8S:
+        peers = [peer for peer in network.peers if peer.spec.get(field)]
+        if peers:
+            message = f"frr-k8s ignores `{field}`, so routers see {_IN_PLACE_OF[field]}"
+            hint = "check that the routers accept that; or use the `frr` backend"
+            yield FIELD_IGNORED.at(at(peers[0], field), field, message, hint)
 
 
 def bfd_profiles(network: Network) -> Iterator[Diagnostic]:

@@ -55,7 +55,7 @@ def local_as_numbers(network: Network) -> Iterator[Diagnostic]:
             f"and {title(pair.first)} has {pair.first.spec['myASN']}, but FRR takes one in each VRF"
         )
         hint = "give both the same `myASN`"
-        if network.version >= (0, 16):
+        if network.version >= (0, 16) and network.configuration.backend == "frr":
             hint += "; use `localASN` to present another AS number to one router"
         yield _frr_conflict(network, MY_ASN, "myASN", pair, message, hint)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from gitops_gen.metallb.durations import parse_duration
 from gitops_gen.metallb.ip_ranges import parse_ip
+from gitops_gen.metallb.releases import IGNORED_BY_FRR_K8S
 from gitops_gen.metallb.schema import spec_defaults, spec_schema
 from gitops_gen.plan.base.state import PEER, PROFILE, SECRET, Item, Key, State
 from gitops_gen.plan.model import PlanEntry, plan_entry
@@ -103,7 +104,8 @@ def _harmless_changes(old_peer: Item, state: State, is_atomic: bool) -> dict[str
         return {}
     harmless = dict(_KEPT_BY_FRR)
     if state.settings.backend == "frr-k8s":
-        harmless["sourceAddress"] = "frr-k8s ignores `sourceAddress`"
+        for field in IGNORED_BY_FRR_K8S:
+            harmless[field] = f"frr-k8s ignores `{field}`"
     elif old_peer.spec.get("peerPort", BGP_PORT) == BGP_PORT:
         # FRR resets a session when its `port` line is added or removed. Only here is the line replaced in one step.
         harmless["peerPort"] = "the new port applies from its next start"

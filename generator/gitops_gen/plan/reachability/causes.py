@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitops_gen.diagnostics.wording import listing
 from gitops_gen.metallb.model import LENGTH_FIELDS, noun_for
+from gitops_gen.metallb.releases import IGNORED_BY_FRR_K8S
 from gitops_gen.plan.base.state import PEER, Key
 from gitops_gen.plan.reachability.paths import RESTRICTING_COMMUNITIES, Announcement, Paths
 from gitops_gen.plan.reachability.sessions import SESSION_FIELDS
@@ -14,7 +15,7 @@ REMOVED = "removed"
 _POOLS = "pools"
 _FAMILY = "family"
 _PASSWORD = "password"
-_SOURCE = "source"
+_BACKEND = "backend"
 _COMMUNITIES = "communities"
 PASSWORD_FIELDS = ("password", "passwordSecret")
 _ADVERTISEMENT_FIELDS = ("peers", "interfaces", "nodeSelectors", "serviceSelectors", *LENGTH_FIELDS.values())
@@ -39,14 +40,22 @@ def peer_causes(key: Key, family: int | None, old: Paths, new: Paths) -> Iterato
         password = new.sessions[key].endpoints.password
         if password != old.sessions[key].endpoints.password:
             yield Cause(key, "passwordSecret" if after.get("passwordSecret") else _PASSWORD, password)
-    has_same_source = before.get("sourceAddress") == after.get("sourceAddress")
-    if has_same_source and new.sessions[key].endpoints.source != old.sessions[key].endpoints.source:
-        yield Cause(key, _SOURCE)
+        yield from _backend_causes(key, old, new)
     for field in fields:
         if before.get(field) != after.get(field):
             yield Cause(key, field, canonical(after.get(field)))
     if not new.carries(key, family):
         yield Cause(key, _FAMILY)
+
+
+def _backend_causes(key: Key, old: Paths, new: Paths) -> Iterator[Cause]:
+    """A field that stays as it is may start or stop having an effect."""
+    if (old.state.settings.backend == "frr-k8s") == (new.state.settings.backend == "frr-k8s"):
+        return
+    for field in IGNORED_BY_FRR_K8S:
+        value = new.state.objects[key].spec.get(field)
+        if value and value == old.state.objects[key].spec.get(field):
+            yield Cause(key, _BACKEND, field)
 
 
 def advertisement_causes(key: Key, still_covers: bool, old: Paths, new: Paths) -> Iterator[Cause]:
@@ -95,10 +104,8 @@ def _describe(kind: str, field: str, causes: list[Cause]) -> str:
         return f"{objects} no longer {'covers' if is_one else 'cover'} the addresses"
     if field == _FAMILY:
         return f"{objects} no longer {'carries' if is_one else 'carry'} that address family"
-    if field == _SOURCE:
-        return (
-            f"{objects} may connect from another address, as frr-k8s ignores `sourceAddress` and other backends do not"
-        )
+    if field == _BACKEND:
+        return f"only one of the two backends uses the `{causes[0].value}` of {objects}, as frr-k8s ignores it"
     if field == _COMMUNITIES:
         return f"the routes get the community {causes[0].value} from {objects}"
     return f"`{field}` changes on {objects}"

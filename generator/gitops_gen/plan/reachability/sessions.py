@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from gitops_gen.metallb.ip_ranges import parse_ip
+from gitops_gen.metallb.releases import effective_peer_spec
 from gitops_gen.plan.base.state import SECRET, Item, Key, State
 from gitops_gen.yamlio.digests import sha256
 from gitops_gen.yamlio.tree import dig
@@ -30,7 +31,7 @@ class Endpoints(NamedTuple):
     router: str  # its address, or the interface that faces it
     vrf: str
     port: str
-    source: str  # empty on frr-k8s, which ignores `sourceAddress`
+    source: str
     local_asn: str  # the node's AS number, as the router sees it
     password: str  # a digest, or the name of a Secret whose content is not known
 
@@ -54,12 +55,12 @@ class Session(NamedTuple):
 
 def session_of(peer: Item, state: State, hidden_secrets: set[str]) -> Session:
     """The peer's session. `hidden_secrets` are compared by name, as only one side of the change has their content."""
-    spec = peer.spec
+    spec = effective_peer_spec(peer.spec, state.settings.backend)
     endpoints = Endpoints(
         router=_address(spec.get("peerAddress") or spec.get("interface")),
         vrf=str(spec.get("vrf") or ""),
         port=str(spec.get("peerPort") or BGP_PORT),
-        source="" if state.settings.backend == "frr-k8s" else _address(spec.get("sourceAddress")),
+        source=_address(spec.get("sourceAddress")),
         local_asn=str(spec.get("localASN") or spec.get("myASN")),
         password=_password(peer, state, hidden_secrets),
     )

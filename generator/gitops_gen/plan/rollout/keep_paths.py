@@ -62,10 +62,10 @@ def _with_old_peers(simulation: ApplySimulation, peers: Collection[Key]) -> Stat
 def _with_new_local_asn(simulation: ApplySimulation, first: Collection[Key]) -> State | None:
     """A state in which only the peers in `first` show their routers the new AS number. None if that cannot be done.
 
-    FRR takes one `myASN` for a node, but `localASN` can differ between peers.
+    FRR takes one `myASN` for a node, but `localASN` can differ between peers. Only the `frr` backend honours it.
     """
     old, new = simulation.old, simulation.new
-    if new.settings.version < (0, 16) or new.settings.backend == "native":
+    if new.settings.version < (0, 16) or new.settings.backend != "frr":
         return None
     renumbered = _renumbered_peers(old, new)
     if not renumbered or not all(_is_ebgp(old.objects[key], new.objects[key]) for key in renumbered):
