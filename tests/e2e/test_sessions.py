@@ -99,6 +99,8 @@ def test_on_native(lab, field):
 
 def test_on_native_a_renamed_peer(lab):
     check_plan_against_router(lab, site_with("native", {}), site_with("native", {}, name="renamed"))
+    # The next test changes the backend, and the webhook for FRR would deny a rename.
+    lab.deploy(site_with("native", {}), allow_hazards=True)
 
 
 @pytest.mark.parametrize(("backend", "field"), list(product(["frr", "frr-k8s"], [*CHANGES, "name"])))
