@@ -1,5 +1,6 @@
 """The hazard of resetting every BGP session of a range at once. Its routes are withdrawn until one comes back."""
 
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from gitops_gen.diagnostics.model import Code, Diagnostic
@@ -9,7 +10,8 @@ from gitops_gen.plan.diff.sessions import restarting_peers
 from gitops_gen.plan.hazards.approval import subject_for
 from gitops_gen.plan.hazards.path_loss import named
 from gitops_gen.plan.reachability.causes import PASSWORD_FIELDS
-from gitops_gen.plan.reachability.losses import Extent, Reachability
+from gitops_gen.plan.reachability.losses import Extent, PathLoss, Reachability
+from gitops_gen.plan.reachability.sessions import Session
 
 SESSIONS_INTERRUPTED = Code(
     "sessions-interrupted",
@@ -43,19 +45,16 @@ class SessionInterruption(NamedTuple):
 
 def find_interruption(reachability: Reachability, is_atomic: bool) -> SessionInterruption | None:
     """Find the pools that keep no path while the changed sessions restart. One that loses paths for good is skipped."""
-    old, new = reachability.old, reachability.new
-    restarting = restarting_peers(old, new, is_atomic)
+    restarting = restarting_peers(reachability.old, reachability.new, is_atomic)
     if not restarting:
         return None
-    during_restart = new.with_objects({key: item for key, item in new.objects.items() if key not in restarting})
-    already_reported = {loss.pool for loss in reachability.losses}
     pools = set()
-    routers: set[str] = set()
-    for loss in Reachability(old, during_restart, reachability.pool_diff).losses:
-        # If only some nodes stop announcing, the others keep the address reachable.
-        if loss.verdict.extent != Extent.NODES and loss.pool not in already_reported:
-            pools.add(loss.pool if loss.addresses else "pools")
-            routers.update(_router_of(reachability, path.peer) for path in loss.verdict.paths if path.peer)
+    routers = set()
+    for loss in _losses_while_down(reachability, restarting):
+        pools.add(loss.pool if loss.addresses else "pools")
+        for path in loss.verdict.paths:
+            if isinstance(path.link, Session):
+                routers.add(path.link.endpoints.router)
 
     fields_by_peer = {}
     for key, fields in restarting.items():
@@ -66,8 +65,15 @@ def find_interruption(reachability: Reachability, is_atomic: bool) -> SessionInt
     return SessionInterruption(sorted(pools), fields_by_peer, _subject(reachability, sorted(pools), fields_by_peer))
 
 
-def _router_of(reachability: Reachability, old_peer: Key) -> str:
-    return reachability.old_paths.sessions[old_peer].endpoints.router
+def _losses_while_down(reachability: Reachability, peers: Collection[Key]) -> Iterator[PathLoss]:
+    """The further pools that are unreachable while these peers have no session."""
+    new = reachability.new
+    without_peers = new.with_objects({key: item for key, item in new.objects.items() if key not in peers})
+    already_reported = {loss.pool for loss in reachability.losses}
+    for loss in Reachability(reachability.old, without_peers, reachability.pool_diff).losses:
+        # If only some nodes stop announcing, the others keep the address reachable.
+        if loss.verdict.extent != Extent.NODES and loss.pool not in already_reported:
+            yield loss
 
 
 def _subject(reachability: Reachability, pools: list[str], fields_by_peer: dict[Key, list[str]]) -> str:
