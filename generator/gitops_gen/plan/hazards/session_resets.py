@@ -1,4 +1,4 @@
-"""The hazard of resetting every BGP session of a range at once. Its routes are withdrawn until one comes back."""
+"""The hazard of resetting every BGP session of a range at once. Its routes can be gone until one comes back."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from gitops_gen.plan.reachability.sessions import Session
 SESSIONS_INTERRUPTED = Code(
     "sessions-interrupted",
     "hazard",
-    "Every BGP session that carries a pool resets at once, so its addresses are unreachable until one is back.",
+    "Every BGP session that carries a pool resets at once, so its addresses can be unreachable until one is back.",
 )
 
 
@@ -33,7 +33,7 @@ class SessionInterruption(NamedTuple):
         fields = set().union(*self.fields_by_peer.values())
         peers = sorted(self.fields_by_peer)
         message = (
-            f"every session of {named('pool', self.pools)} resets at once, which withdraws its routes for a second or "
+            f"every session of {named('pool', self.pools)} resets at once, which can drop its routes for a second or "
             f"more: the change is to {named('field', sorted(fields))} of {named('peer', (peer.name for peer in peers))}"
         )
         hint = (
