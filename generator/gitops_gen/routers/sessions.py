@@ -120,9 +120,10 @@ class _Routing:
         endpoints = session.endpoints
         profile = self.state.objects.get(Key(PROFILE, str(item.spec.get("bfdProfile"))))
         own_addresses = self.cluster.node_addresses.get(node, [])
-        # frr-k8s ignores `sourceAddress`. There it is only a guess, for a node whose addresses are not listed.
-        nearest = _nearest(own_addresses, parse_ip(endpoints.router))
-        node_address = endpoints.source or nearest or str(item.spec.get("sourceAddress") or "")
+        node_address = endpoints.source or _nearest(own_addresses, parse_ip(endpoints.router))
+        if not node_address:
+            # frr-k8s ignores `sourceAddress`. There it is only a guess, for a node whose addresses are not listed.
+            node_address = str(item.spec.get("sourceAddress") or "")
         return NodeSession(
             site=self.cluster.site,
             peer=peer.name,

@@ -49,13 +49,10 @@ def session_entries(old: State, new: State, restarting: bool, is_atomic: bool = 
 
 def restarting_peers(old: State, new: State, is_atomic: bool) -> dict[Key, list[str]]:
     """The new and changed peers whose sessions start afresh, each with the fields that cause it."""
-    differing = new.differing(old, PEER)
-    if not differing:
-        return {}
     predecessors = {new_key: old_key for old_key, new_key in pair_peers(old, new).items()}
     old_routers = set(_routers(old).values())
     restarting = {}
-    for key, peer in differing.items():
+    for key, peer in new.differing(old, PEER).items():
         if key in predecessors:
             before = old.objects[predecessors[key]]
             changed = _changed_fields(old, predecessors[key], new, key)

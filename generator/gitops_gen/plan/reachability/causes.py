@@ -25,7 +25,7 @@ _MAX_NAMES = 4
 class Cause(NamedTuple):
     object: Key
     field: str  # a field of its `spec`, or one of the words above
-    value: str = ""  # the field's new value. It goes into the `allow` key's digest, and is never shown
+    value: str = ""  # for the `allow` key's digest. It is shown only if it is the name of a community or a field
 
 
 def peer_causes(key: Key, family: int | None, old: Paths, new: Paths) -> Iterator[Cause]:
